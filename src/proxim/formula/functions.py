@@ -1,0 +1,188 @@
+"""The functions that a formula may call. NumPy's functions of the same meaning lead here too."""
+
+from __future__ import annotations
+
+import math
+import operator
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from proxim.errors import InputError
+from proxim.formula.graph import NAN, Expr, Operand, condition, node, number
+
+SMALLEST_NORMAL = sys.float_info.min
+LONGEST_PRODUCT = 64  # higher whole powers cost less through exp and log
+
+
+def where(test: Operand, if_true: Operand, if_false: Operand) -> Expr:
+    """`if_true` where the test holds, else `if_false`."""
+    return node("where", condition(test), number(if_true), number(if_false))
+
+
+def minimum(a: Operand, b: Operand) -> Expr:
+    """The smaller of two values."""
+    return node("minimum", *_constant_last(a, b))
+
+
+def maximum(a: Operand, b: Operand) -> Expr:
+    """The larger of two values."""
+    return node("maximum", *_constant_last(a, b))
+
+
+def _constant_last(a: Operand, b: Operand) -> tuple[Expr, Expr]:
+    # The one-instruction minimum and maximum keep a NaN only from their first argument.
+    return (number(a), number(b)) if isinstance(a, Expr) else (number(b), number(a))
+
+
+def ratio(top: Operand, bottom: Operand, *, empty: float) -> Expr:
+    """`top / bottom`, or `empty` where the bottom is 0."""
+    return where(number(bottom) == 0, empty, number(top) / bottom)
+
+
+def sqrt(a: Operand) -> Expr:
+    """The square root."""
+    return node("sqrt", number(a))
+
+
+def exp(a: Operand) -> Expr:
+    """e to the power of a."""
+    return node("exp", number(a))
+
+
+def log(a: Operand) -> Expr:
+    """The natural logarithm."""
+    a = number(a)
+    subnormal = a < SMALLEST_NORMAL
+    finite = node("log_normal", where(subnormal, a * 2.0**54, a)) - where(subnormal, 54 * math.log(2), 0)
+    return where((a > 0) & (a < math.inf), finite, where(a == 0, -math.inf, where(a > 0, a, NAN)))
+
+
+def log1p(a: Operand) -> Expr:
+    """log(1 + a), accurate for small a."""
+    rounded = 1 + number(a)
+    return where(rounded == 1, a, log(rounded) * (a / (rounded - 1)))
+
+
+def xlogx(a: Expr) -> Expr:
+    """a log a for a >= 0, with 0 log 0 = 0."""
+    return a * node("log_normal", maximum(a, SMALLEST_NORMAL))
+
+
+def power(base: Operand, exponent: Operand) -> Expr:
+    """`base ** exponent`, by multiplication where the exponent allows."""
+    base, exponent = number(base), number(exponent)
+    if exponent.op != "constant":
+        return where(exponent == 0, 1, exp(exponent * log(base)))
+    p = exponent.detail
+    if p < 0:
+        return 1 / power(base, -p)
+    if p in (0, 1):
+        return base if p else number(1)
+    if p % 2 == 0 and p <= LONGEST_PRODUCT:
+        half = power(base.args[0] if base.op == "abs" else base, p / 2)
+        return half * half
+    if p % 1 == 0 and p <= LONGEST_PRODUCT:
+        return power(base, p - 1) * base
+    if p % 1 == 0.5 and p <= LONGEST_PRODUCT:
+        return power(base, p - 0.5) * sqrt(base)
+    if p % 1 == 0:
+        return exp(p * log(abs(base))) * (sign(base) if p % 2 else 1)
+    return exp(p * log(base))
+
+
+def root(a: Expr, degree: float) -> Expr:
+    """`a ** (1 / degree)`; the whole root of a whole power comes out whole."""
+    rough = power(a, 1 / degree)
+    if degree % 1 or not 2 < degree <= LONGEST_PRODUCT:
+        return rough
+    correction = (a / power(rough, degree) - 1) * (1 / degree)
+    return where(abs(correction) < 1e-9, rough + rough * correction, rough)
+
+
+def sign(a: Operand) -> Expr:
+    """-1, 0 or 1."""
+    return where(number(a) > 0, 1, where(number(a) < 0, -1, a))
+
+
+def arctan(a: Operand) -> Expr:
+    """The inverse tangent."""
+    return node("atan", number(a))
+
+
+def sinpi(a: Operand) -> Expr:
+    """sin(pi a)."""
+    return node("sinpi", number(a))
+
+
+def binade(a: Expr) -> Expr:
+    """The power of two at or below a size. Dividing by it changes exponents and no other bit."""
+    return node("binade", minimum(maximum(a, SMALLEST_NORMAL), sys.float_info.max))
+
+
+def checked(quick: Expr, *, unless: Expr, then: Expr) -> Expr:
+    """A quick form of a value, and the careful form for the few pairs where it cannot be trusted.
+
+    The careful form runs one pair at a time, in float64.
+    """
+    return node("checked", quick, unless, then)
+
+
+def _on_expression(function: Callable[..., Expr]) -> Callable[..., Expr]:
+    return lambda first, *others: function(first if isinstance(first, Expr) else number(first), *others)
+
+
+_NUMPY: dict[str, Callable[..., Expr]] = {
+    name: _on_expression(function)
+    for names, function in {
+        "add": operator.add,
+        "subtract": operator.sub,
+        "multiply": operator.mul,
+        "divide": operator.truediv,
+        "negative": operator.neg,
+        "absolute fabs": abs,
+        "less": operator.lt,
+        "less_equal": operator.le,
+        "greater": operator.gt,
+        "greater_equal": operator.ge,
+        "equal": operator.eq,
+        "not_equal": operator.ne,
+        "logical_and bitwise_and": operator.and_,
+        "logical_or bitwise_or": operator.or_,
+        "logical_not invert": operator.invert,
+        "dot matmul inner": operator.matmul,
+        "sum": Expr.sum,
+        "mean": Expr.mean,
+        "max amax": Expr.max,
+        "min amin": Expr.min,
+        "count_nonzero": lambda a: condition(a).sum(),
+        "norm": lambda a: sqrt(a @ a),
+        "square": lambda a: a * a,
+        "power": power,
+        "sqrt": sqrt,
+        "exp": exp,
+        "log": log,
+        "log2": lambda a: log(a) / math.log(2),
+        "log10": lambda a: log(a) / math.log(10),
+        "log1p": log1p,
+        "sign": sign,
+        "sin": lambda a: sinpi(a / math.pi),
+        "cos": lambda a: sinpi(0.5 - a / math.pi),
+        "arctan": arctan,
+        "arcsin": lambda a: arctan(a / sqrt((1 - a) * (1 + a))),
+        "arccos": lambda a: 2 * arctan(sqrt((1 - a) / (1 + a))),
+        "clip": lambda a, low, high: minimum(maximum(a, low), high),
+        "where": where,
+    }.items()
+    for name in names.split()
+} | {"minimum": minimum, "maximum": maximum}
+
+
+def apply_numpy(name: str, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Expr:
+    """Trace a call of the NumPy function of this name."""
+    if name not in _NUMPY or keywords:
+        call = f"np.{name} with {', '.join(keywords)}=" if name in _NUMPY else f"np.{name}"
+        raise InputError(
+            f"A formula cannot use {call}. Write it with these NumPy functions: {', '.join(sorted(_NUMPY))}."
+        )
+    return _NUMPY[name](*inputs)
