@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from proxim.data.names import name_at, pick
 
 
 @dataclass(slots=True)
@@ -26,3 +29,25 @@ class Rows:
     labels: Sequence[Any] | None = None
     columns: Sequence[Any] | None = None
     remainder: NDArray[Any] | None = None
+
+
+def describe_cell(rows: Rows, i: int, j: int) -> str:
+    """Name a cell for a message, as in "row 'c07', column 'height'"; positions stand in for missing names."""
+    return f"row {name_at(rows.labels, i)}, column {name_at(rows.columns, j)}"
+
+
+def take(rows: Rows, positions: ArrayLike | slice) -> Rows:
+    """Return some of the rows. Unlabelled rows are labelled with the positions they had."""
+    chosen = row_positions(positions, rows.values.shape[0])
+    remainder = None if rows.remainder is None else rows.remainder[chosen]
+    return Rows(rows.values[chosen], pick(rows.labels, chosen), rows.columns, remainder)
+
+
+def row_positions(positions: ArrayLike | slice, count: int) -> NDArray[np.intp]:
+    """Turn positions, a mask or a slice into an array of positions."""
+    if isinstance(positions, slice):
+        return np.arange(*positions.indices(count))
+    chosen = np.atleast_1d(positions)
+    if chosen.dtype == bool:
+        return np.flatnonzero(chosen)
+    return np.where(chosen < 0, chosen + count, chosen).astype(np.intp)

@@ -1,0 +1,105 @@
+"""Binary answers as people code them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from proxim.data.blocks import Block, CellError, Numbers
+from proxim.data.coders import Coder, Unseen, parse_number
+from proxim.data.exact import EXACT_INTEGERS, Array, Split
+from proxim.data.names import fold, show
+from proxim.errors import InputError
+
+_TRUTH: dict[Any, bool] = {
+    **dict.fromkeys([1, "true", "t", "yes", "y"], True),
+    **dict.fromkeys([0, "false", "f", "no", "n"], False),
+}
+
+
+def _key(value: Any) -> Any:
+    """Reduce a cell or a code to what it means, so that " Yes" is "yes" and "1" is 1."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if not isinstance(value, str):
+        return value.item() if isinstance(value, np.number | np.bool_) else value
+    number = parse_number(value)
+    return fold(value) if number is None else number
+
+
+@dataclass(frozen=True, slots=True)
+class Binary(Coder):
+    """Gives booleans, or float32 if there are gaps. A code of None was not declared."""
+
+    present: Any = None
+    absent: Any = None
+
+    def __post_init__(self) -> None:
+        if self.present is not None and _key(self.present) == _key(self.absent):
+            raise InputError(f"present and absent are both {show(self.present)}. They must differ.")
+
+    def __call__(self, block: Block, unseen: Unseen) -> Split:
+        if isinstance(block, Numbers) and block.values.dtype == bool:
+            return _with_gaps(~block.values if self._reverses_booleans() else block.values, block.gaps), None
+        codes = (_key(self.present), _key(self.absent))
+        small = not any(isinstance(code, int) and abs(code) >= EXACT_INTEGERS for code in codes)
+        if isinstance(block, Numbers) and block.values.dtype.kind in "iuf" and small:
+            return self._of_numbers(block, *codes), None
+        block = block.categories()
+        keys = [_key(level) for level in block.levels]
+        answers = [np.nan if key == "" and key not in codes else self._answer(key, *codes) for key in keys]
+        block.refuse([answer is None for answer in answers], self._complaint())
+        values = block.spread([answer or 0 for answer in answers])
+        return _with_gaps(values == 1, np.isnan(values)), None
+
+    def _reverses_booleans(self) -> bool:
+        """Codes such as 1/2 or evet/hayır are about other columns; only truth words apply to booleans."""
+        pairs = ((self.present, False), (self.absent, True))
+        reverses = [_TRUTH.get(_key(code)) is truth for code, truth in pairs if code is not None]
+        return bool(reverses) and all(reverses)
+
+    def _of_numbers(self, block: Numbers, present: Any, absent: Any) -> Array:
+        def matches(code: Any) -> Array:
+            number = _TRUTH.get(code, np.nan) if isinstance(code, str) else code
+            with np.errstate(over="ignore"):
+                return np.asarray(block.values == number)
+
+        if present is None and absent is None:
+            present, absent = 1, 0
+        answers = ~matches(absent) if present is None else matches(present)
+        gaps = block.missing() if block.values.dtype.kind == "f" else block.gaps
+        if present is not None and absent is not None:
+            valid = answers | matches(absent)
+            if gaps is not None:
+                valid |= gaps
+            if not valid.all():
+                raise CellError(~valid, self._complaint())
+        return _with_gaps(answers, gaps)
+
+    @staticmethod
+    def _answer(key: Any, present: Any, absent: Any) -> bool | None:
+        if present is None and absent is None:
+            return _TRUTH.get(key)
+        # A second look lets "yes" stand for Y, true and 1.
+        for meaning in (lambda value: value, lambda value: _TRUTH.get(value, value)):
+            for code, answer in ((present, True), (absent, False)):
+                if code is not None and meaning(key) == meaning(code):
+                    return answer
+        return True if present is None else False if absent is None else None
+
+    def _complaint(self) -> str:
+        if self.present is None:
+            return (
+                "is not 1/0, true/false or yes/no. Declare the codes with `present` and `absent` "
+                "(absent=0 makes every other value present)."
+            )
+        return (
+            f"is neither present ({show(self.present)}) nor absent ({show(self.absent)}). "
+            "Mend it, or declare only one of the two codes to make every other value the opposite."
+        )
+
+
+def _with_gaps(answers: Array, gaps: Array | None) -> Array:
+    return answers if gaps is None or not gaps.any() else np.where(gaps, np.float32("nan"), answers)
