@@ -1,0 +1,183 @@
+"""Decide what one column of text holds: yes and no, numbers, dates or categories."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NoReturn
+
+import polars as pl
+
+from proxim.errors import InputError
+from proxim.files.tables import dates, numbers, words
+from proxim.files.tables.options import FileOptions, setting
+
+Kind = Literal["any", "numbers", "dates", "measured", "answers", "words", "categories", "levels"]
+"""What a column must hold. "measured" is numbers or dates; "words" is yes and no, or else categories."""
+
+_PROBE = 200
+# With more spellings than this a column is free text or measurements, whose cells are not worth matching up.
+_MOST_CATEGORIES = 10_000
+
+
+@dataclass
+class Column:
+    """A column of text on its way to a type. The work is done once for each spelling where spellings repeat."""
+
+    cells: pl.Series
+    place: Callable[[int], str]
+    options: FileOptions
+    known: Sequence[str] = ()
+    """Categories or levels whose spelling is given."""
+    notes: list[str] = field(default_factory=list)
+    readings: dict[str, pl.Series] = field(default_factory=dict)
+    """The spellings' values under each decimal mark or date order that fits them all; under "" if neither applies."""
+
+    def read(self, kind: Kind) -> None:
+        """Find the readings, or raise an error that names the cell that fits none."""
+        self._repeats = self.cells.head(2 * _MOST_CATEGORIES).n_unique() <= _MOST_CATEGORIES
+        self._spellings = self.cells.unique(maintain_order=True) if self._repeats else self.cells
+        self._tidy = _without_declared_gaps(self._spellings.str.strip_chars(), self.options.missing_values)
+        values = words.without(self._tidy, words.GAPS_AMONG_VALUES)
+        self.readings = self._values(values, kind) or {"": self._categories(kind)}
+
+    def ambiguous(self) -> bool:
+        """Tell whether the readings differ."""
+        first, *others = self.readings.values()
+        return not all(other is first or other.equals(first) for other in others)
+
+    def values(self, convention: str) -> pl.Series:
+        """Return the whole column under one of its readings."""
+        values = self.readings[convention].alias(self.cells.name)
+        if not self._repeats:
+            return values
+        if values.dtype == pl.String and values.equals(self._spellings):
+            return self.cells
+        if values.dtype == pl.Boolean and not values.has_nulls():
+            yes = self._spellings.filter(values)
+            return self.cells == yes[0] if len(yes) == 1 else self.cells.is_in(yes.to_list())
+        present = self._spellings.is_not_null()
+        positions = self.cells.cast(pl.Enum(self._spellings.filter(present))).to_physical()
+        return values.filter(present).gather(positions)
+
+    def refuse_ambiguity(self) -> NoReturn:
+        """Name the first cell whose readings differ, and the option that picks one."""
+        (one, first), (other, second) = self.readings.items()
+        differs = first != second
+        at = differs.arg_true()[0]
+        option, names = ("decimal", ("point", "comma")) if one == "." else ("date_order", (one, other))
+        remedies = " or ".join(setting(option, name) for name in names)
+        self._refuse(differs, f"may be {first[at]} or {second[at]}. Say which with {remedies}.")
+
+    def _values(self, values: pl.Series, kind: Kind) -> dict[str, pl.Series] | None:
+        if kind in ("categories", "levels"):
+            return None
+        probe = values.drop_nulls()
+        probe = probe.gather_every(len(probe) // _PROBE + 1)
+        if probe.is_empty():
+            only_gaps = self._tidy.is_in(list(words.GAPS)).all()
+            if kind == "words" or (kind == "any" and not only_gaps):
+                return None
+            return {"": values.cast({"answers": pl.Boolean, "dates": pl.Date}.get(kind, pl.Float64), strict=False)}
+        if kind in ("any", "words", "answers"):
+            answers = words.answers(values, expected=kind == "answers")
+            if answers is not None:
+                return self._fitting(values, {"": answers}, "yes or no", required=True)
+        if kind == "words":
+            return None
+
+        written = probe.to_list()
+        if kind == "dates" or (kind != "numbers" and any(map(dates.looks_like_date, written))):
+            readings = dates.readings(values, self.options.date_order)
+            if found := self._fitting(values, readings, "a date", required=kind == "dates"):
+                return found
+        numeric = [cell for cell in written if cell[0].isdigit() or numbers.looks_like_number(cell)]
+        if kind == "any" and not numeric and not any(cell[0] == "%" for cell in written):
+            return None
+        if found := self._numbers(values, required=kind != "any"):
+            return found
+        if numeric and not self.notes:
+            self.notes.append(f"column {self.cells.name!r} is read as categories, though it holds {numeric[0]!r}")
+        return None
+
+    def _numbers(self, values: pl.Series, *, required: bool) -> dict[str, pl.Series] | None:
+        name = self.cells.name
+        if not required and values.str.starts_with("0").any() and values.str.contains(r"^\w+$").all():
+            if len(codes := values.filter(values.str.contains(numbers.ZERO_PADDED))):
+                self.notes.append(f"column {name!r} is read as codes, since {codes[0]!r} has a leading zero")
+                return None
+        readings, unit = numbers.readings(values)
+        found = self._fitting(values, readings, "a number", required=required)
+        if found and not required and (past := numbers.too_long(values, next(iter(found.values())))) is not None:
+            self._refuse(
+                past,
+                f"has too many digits for an exact number. Round the column with {setting('types', {name: 'numeric'})},"
+                f" or keep it as codes with {setting('types', {name: 'nominal'})}.",
+            )
+        if found and unit:
+            self.notes.append(f"column {name!r} is in {unit}" + (", read as fractions" if unit == "%" else ""))
+        return found
+
+    def _fitting(
+        self, values: pl.Series, readings: dict[str, pl.Series], what: str, *, required: bool
+    ) -> dict[str, pl.Series] | None:
+        """Keep the readings that take every value. A column that mostly fits, but not wholly, is an error."""
+        if whole := {key: read for key, read in readings.items() if read.null_count() == values.null_count()}:
+            return whole
+        fits = min(readings.values(), key=pl.Series.null_count).is_not_null()
+        misfits = values.is_not_null() & ~fits
+        if not required and not self._mostly(fits, misfits):
+            return None
+        name, word = self.cells.name, values.filter(misfits)[0]
+        if any(read.filter(misfits)[0] is not None for read in readings.values()):
+            self._refuse(misfits, "is written another way than the rest of its column. Mend it.")
+        self._refuse(
+            misfits,
+            f"is not {what}, unlike the rest of its column. Mend it, mark it as a gap with"
+            f" {setting('missing_values', [word[:40]])}, or read the column as categories with"
+            f" {setting('types', {name: 'nominal'})}.",
+        )
+
+    def _mostly(self, fits: pl.Series, misfits: pl.Series) -> bool:
+        """Tell whether at least half of the spellings fit, or half of the cells."""
+        if not fits.any():
+            return False
+        good, bad = self._spellings.filter(fits), self._spellings.filter(misfits)
+        if good.n_unique() >= bad.n_unique():
+            return True
+        return self.cells.is_in(good.implode()).sum() >= self.cells.is_in(bad.implode()).sum()
+
+    def _categories(self, kind: Kind) -> pl.Series:
+        name, gaps = self.cells.name, set(words.GAPS.difference(self.known))
+        if "NA" in gaps and not self.known and (self._tidy == "NA").any():
+            codes = words.without(self._tidy, gaps).drop_nulls()
+            if len(codes) and codes.str.contains("^[A-Z]{2}$").all():
+                gaps.remove("NA")
+                self.notes.append(
+                    f"'NA' in column {name!r} is read as a code; else {setting('missing_values', ['NA'])}"
+                )
+        categories = words.without(self._tidy, gaps)
+        if self._repeats or self.known:
+            changes = words.respellings(categories.drop_nulls().unique(maintain_order=True), self.known)
+            if changes:
+                old, new = next(iter(changes.items()))
+                self.notes.append(f"spellings are merged in column {name!r}, such as {old!r} into {new!r}")
+                categories = categories.replace(changes)
+        if kind != "levels":
+            return categories
+        levels = categories.cast(pl.Enum(self.known), strict=False)
+        if (unknown := levels.is_null() & categories.is_not_null()).any():
+            self._refuse(unknown, f"is not one of the levels {list(self.known)}. Mend it, or add it to the levels.")
+        return levels
+
+    def _refuse(self, spellings: pl.Series, problem: str) -> NoReturn:
+        cell = self._spellings.filter(spellings)[0]
+        place = self.place((self.cells == cell).arg_true()[0])
+        raise InputError(f"{place}, column {self.cells.name!r}: {cell[:60]!r} {problem}")
+
+
+def _without_declared_gaps(cells: pl.Series, gaps: Sequence[str]) -> pl.Series:
+    """Blank the user's own spellings of a gap, in any letter case; -999 also stands for -999.0."""
+    if not gaps:
+        return cells
+    spelled = cells.str.to_lowercase().str.replace(r"(\d)[.,]0{1,2}$", "${1}")
+    is_gap = spelled.is_in([gap.lower() for gap in gaps]) | cells.is_in(list(gaps))
+    return cells.set(is_gap.fill_null(False), None)

@@ -1,0 +1,270 @@
+"""CSV and TSV. Polars parses a large regular file; the csv module parses any other, and knows its line numbers."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import chardet
+import polars as pl
+
+from proxim.errors import InputError
+from proxim.files.identifiers import named_like_id
+from proxim.files.tables import layout
+from proxim.files.tables.layout import Head, Row
+from proxim.files.tables.numbers import EITHER_MARK
+from proxim.files.tables.options import FileOptions, setting
+from proxim.files.tables.request import Body, Request
+from proxim.files.tables.words import GAPS, fold
+
+SAMPLE_BYTES = 1 << 16
+_SEPARATORS = {",": "", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_NO_SEPARATOR = "\x1f"
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    quote: str | None
+    escape: str | None
+
+
+def read(data: bytes, request: Request) -> Body:
+    """Return the body of a delimited text file."""
+    data = _as_utf8(data, request)
+    # The sample holds whole lines, and enough of them when they are long.
+    end = data.find(b"\n", max(SAMPLE_BYTES, 20 * data.find(b"\n")))
+    sample = data[: end + 1 or None].decode(errors="replace")
+    dialect = _detect_dialect(sample, request)
+    body = _parse_regular(data, sample, dialect, request) if end > 0 else None
+    if body is None:
+        head = _head(_rows(_decode(data, "utf-8"), dialect), dialect, request)
+        body = layout.body_of(head, request, "line")
+    body.usual_decimal = None if dialect.separator == ";" else "."
+    return body
+
+
+def _as_utf8(data: bytes, request: Request) -> bytes:
+    encoding = request.options.encoding
+    if encoding is None:
+        # Plain ASCII tells nothing, so the sample is the first stretch of lines that holds anything else.
+        starts = range(0, len(data), SAMPLE_BYTES)
+        start = next((start for start in starts if not data[start : start + SAMPLE_BYTES].isascii()), 0)
+        sample = data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", start + SAMPLE_BYTES) + 1 or None]
+        guess = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)
+        encoding = guess["encoding"] or "utf-8"
+    if codecs.lookup(encoding).name not in ("ascii", "utf-8", "utf-8-sig"):
+        if request.options.encoding is None:
+            request.notes.append(f"encoding {encoding}")
+        data = _decode(data, encoding).encode()
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _decode(data: bytes, encoding: str) -> str:
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(
+            f"line {line} is not {encoding} text: it holds the bytes {data[error.start : error.end]!r}. If this is a"
+            f" text file, give its encoding, such as {setting('encoding', 'cp1252')}."
+        ) from None
+
+
+def _detect_dialect(sample: str, request: Request) -> _Dialect:
+    options = request.options
+    separator, quote, escape = options.separator, '"', None
+    if separator is None:
+        import clevercsv
+
+        lines = [line for line in re.split("\r\n|\r|\n", sample)[options.skip_rows :] if line.strip()][:50]
+        found = clevercsv.Sniffer().sniff("\n".join(lines)[: SAMPLE_BYTES // 4].replace("\0", ""), list(_SEPARATORS))
+        separator = _checked(found.delimiter if found else "", lines, options)
+        if found and found.quotechar == "'" and lines[0].startswith("'") and lines[0].endswith("'"):
+            quote = "'"
+        if found and found.escapechar == "\\" and re.search(rf'\\"[^{separator}\r\n]', sample):
+            escape = "\\"
+        if _SEPARATORS.get(separator):
+            request.notes.append(f"separated by {_SEPARATORS[separator]}")
+    quote = quote if options.quote is None else options.quote
+    if separator and separator == quote:
+        raise InputError(f"The separator and the quote are both {quote!r}.")
+    return _Dialect(separator or _NO_SEPARATOR, quote or None, escape)
+
+
+def _checked(separator: str, lines: list[str], options: FileOptions) -> str:
+    """Return the detected separator, unless the file is a single column, and refuse a table read as one by mistake."""
+    if len(lines) < 2:
+        return separator or ","
+    if separator == "," and "," not in lines[0] and options.header is not False:
+        if all(re.fullmatch(r"[-+]?\d+(,\d+)?", line) or line in GAPS for line in lines[1:]):
+            return ""
+    if not separator and all(re.search(r"\d +-?(\d*\.\d+|\d\d?)\s*$", line) for line in lines[1:]):
+        raise InputError(
+            f"Spaces seem to separate the fields, as in {lines[1][:60]!r}. If so, use {setting('separator', 'space')};"
+            f" if the file is one column, {setting('separator', 'none')}."
+        )
+    # A separator that no line uses still shows up a line further down that does.
+    return separator or ","
+
+
+def _rows(text: str, dialect: _Dialect, *, whole: bool = True) -> list[Row]:
+    if dialect.separator == " ":
+        text = re.sub(r"(?m) +(?=\r?$)", "", text)
+    elif dialect.quote == '"':
+        text = re.sub(rf'" +(?=[{re.escape(dialect.separator)}\r\n]|$)(?<!"" )', '"', text)
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=dialect.separator,
+        quotechar=dialect.quote,
+        quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
+        escapechar=dialect.escape,
+        skipinitialspace=dialect.separator == " " or f"{dialect.separator} {dialect.quote}" in text,
+        strict=True,
+    )
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
+    rows: list[Row] = []
+    line = 1
+    try:
+        for cells in reader:
+            rows.append((line, tuple(cells)))
+            line = reader.line_num + 1
+    except csv.Error:
+        if whole:
+            raise InputError(
+                f"line {line} opens a quote that does not close at the end of a field. Mend it, or if quotes are"
+                f" ordinary characters in this file, use {setting('quote', 'none')}."
+            ) from None
+    return rows
+
+
+def _head(rows: list[Row], dialect: _Dialect, request: Request) -> Head:
+    head = layout.find_head(rows, request, "line")
+    # R writes no name above its row names. With commas, the extra field is more often a stray decimal comma.
+    one_more = all(len(cells) == len(head.names) + 1 for _, cells in head.rows)
+    if one_more and dialect.separator != "," and any(cells[-1].strip() for _, cells in head.rows):
+        if len({cells[0] for _, cells in head.rows}) == len(head.rows):
+            head.names.insert(0, "")
+    return head
+
+
+def _parse_regular(data: bytes, sample: str, dialect: _Dialect, request: Request) -> Body | None:
+    """Parse with Polars, or return None if the file has anything that Polars would read another way or pass over."""
+    options, (separator, quote) = request.options, (dialect.separator, dialect.quote)
+    unusual = dialect.escape or separator == " " or not f"{separator}{quote}".isascii()
+    if unusual or f"{separator} {quote}" in sample or re.search("\r(?!\n)", sample):
+        return None
+    try:
+        head = _head(_rows(sample, dialect, whole=False), dialect, request)
+    except InputError:
+        return None
+    first, width = head.rows[0][0], len(head.rows[0][1])
+    if options.skip_footer or any(line >= first for line in options.skip_lines):
+        return None
+    if width < len(head.names) or any(len(cells) != width for _, cells in head.rows):
+        return None
+    if not data[-3:].strip():
+        data = data.rstrip(b"\r\n")
+
+    sampled = list(zip(*(cells for _, cells in head.rows), strict=True))
+    decimal = "," if separator != "," and any(_plain_type(cells, ",") == pl.Float64 for cells in sampled) else "."
+    as_written = {fold(name) for name in request.named} | {
+        fold(name) for name, column in request.reference.items() if not column.dtype.is_numeric()
+    }
+    types = [
+        pl.String if not name or named_like_id(name) or fold(name) in as_written else _plain_type(cells, decimal)
+        for name, cells in zip(_sample_names(head, width), sampled, strict=True)
+    ]
+    frame = _parse(data, first, dialect, decimal, types, sampled)
+    if frame is None or not _rows_are_whole(frame, data, first, dialect):
+        return None
+    columns = frame.get_columns()
+    if any(column.count() for column in columns[len(head.names) :]):
+        return None
+
+    def place(row: int) -> str:
+        return f"line {first + row + _count_in_text(frame.head(row), chr(10))}"
+
+    body = layout.finish(head, columns, place, request)
+    body.parsed_decimal = decimal
+    return body
+
+
+def _sample_names(head: Head, width: int) -> list[str]:
+    """Name each sampled column as it will be named, but for an unnamed index."""
+    names = [name or f"v{at + 1}" for at, name in enumerate([*head.names, *[""] * (width - len(head.names))])]
+    return [head.names[0], *names[1:]] if any(head.names) else names
+
+
+def _plain_type(cells: Sequence[str], decimal: str) -> type[pl.DataType]:
+    """Return the type that Polars can safely parse a column as, going by its first cells."""
+    values = [cell for cell in cells if cell not in GAPS]
+    text = "\n".join(values) + "\n"
+    if re.fullmatch(r"(?:-?(?:[1-9][0-9]{0,17}|0[0-9]?)\n)+", text):
+        # Integers of one length may be codes, of which a later one has a leading zero.
+        return pl.String if len(values[0]) > 2 and len({*map(len, values)}) == 1 else pl.Int64
+    if re.fullmatch(rf"(?:-?[0-9]+(?:[{decimal}][0-9]+)?(?:[eE][-+]?[0-9]+)?\n)+", text):
+        return pl.Float64 if any(decimal in cell and not re.match(EITHER_MARK, cell) for cell in values) else pl.String
+    return pl.String
+
+
+def _parse(
+    data: bytes,
+    first: int,
+    dialect: _Dialect,
+    decimal: str,
+    types: list[type[pl.DataType]],
+    sampled: list[tuple[str, ...]],
+) -> pl.DataFrame | None:
+    """Parse the plain numbers as numbers. If later rows are not so plain, leave the integers as text, then all."""
+    # Polars takes a list of gaps only for all columns at once, and among text NA may be a value.
+    spelled = [sorted(GAPS.intersection(cells) - {""}) for cells in sampled]
+    gap = next((gaps[0] for gaps, type in zip(spelled, types, strict=True) if gaps and type != pl.String), "NA")
+    attempts = [types, [pl.String if type == pl.Int64 else type for type in types], [pl.String] * len(types)]
+    for attempt in dict.fromkeys(map(tuple, attempts)):
+        schema = {f"column_{at + 1}": type for at, type in enumerate(attempt)}
+        try:
+            return pl.read_csv(
+                data,
+                has_header=False,
+                skip_lines=first - 1,
+                schema=schema,
+                separator=dialect.separator,
+                quote_char=dialect.quote,
+                decimal_comma=decimal == ",",
+                null_values={name: gap for name, type in schema.items() if type != pl.String} or None,
+            )
+        except pl.exceptions.PolarsError:
+            continue
+    return None
+
+
+def _rows_are_whole(frame: pl.DataFrame, data: bytes, first: int, dialect: _Dialect) -> bool:
+    """Tell whether no row is empty or short, since Polars fills such rows with nulls."""
+    text = pl.col(pl.String).str.strip_chars()
+    last = frame.to_series(-1)
+    if last.dtype != pl.String and not last.has_nulls():
+        return True
+    unfinished = frame.filter(last.is_null() | (last == "" if last.dtype == pl.String else False))
+    if unfinished.is_empty():
+        return True
+    if unfinished.with_columns(text.replace("", None)).select(pl.all_horizontal(pl.all().is_null()).any()).item():
+        return False
+    separator = dialect.separator.encode()
+    above = sum(line.count(separator) for line, _ in zip(io.BytesIO(data), range(first - 1), strict=False))
+    quoted = _count_in_text(frame, dialect.separator) if dialect.quote and dialect.quote.encode() in data else 0
+    return _count(data, separator) - above - quoted == frame.height * (frame.width - 1)
+
+
+def _count(data: bytes, byte: bytes) -> int:
+    import numpy as np  # Several times quicker than bytes.count.
+
+    codes = np.frombuffer(data, np.uint8)
+    return sum(int(np.count_nonzero(codes[at : at + 2**18] == byte[0])) for at in range(0, len(data), 2**18))
+
+
+def _count_in_text(frame: pl.DataFrame, character: str) -> int:
+    counts = frame.select(pl.col(pl.String).str.count_matches(character, literal=True).sum())
+    return sum(counts.row(0)) if counts.width else 0

@@ -1,0 +1,226 @@
+"""Turn a table's body into a frame: name the columns, find the row labels, and give the rest their types."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+
+from proxim.errors import InputError, suggestion
+from proxim.files.cells import unprotect_column
+from proxim.files.identifiers import named_like_id
+from proxim.files.tables.columns import Column, Kind
+from proxim.files.tables.request import Body, Request
+from proxim.files.tables.words import GAPS, fold
+
+# What pandas and readr call an index that had no name.
+_NO_NAME = re.compile(r"|Unnamed: 0|__index_level_0__|\.\.\.1")
+_CONVENTIONS = {",": "decimal comma", "dmy": "dates have the day first", "mdy": "dates have the month first"}
+
+
+def build(body: Body, request: Request) -> pl.DataFrame:
+    """Return the finished frame."""
+    reference = request.reference
+    cells, index = _named(body, request, reference)
+    labels = _labels(cells, index, request, reference)
+    finished: dict[str, pl.Series] = {}
+    pending: dict[str, Column] = {}
+    for name, column in cells.items():
+        declared = request.types.get(name)
+        if name in labels:
+            finished[name] = labels[name]
+        elif name in request.text:
+            finished[name] = _as_text(column)
+        elif declared == "ignore":
+            finished[name] = column
+        elif column.dtype == pl.String:
+            pending[name] = _read(column, declared, reference.get(name), body, request)
+        else:
+            finished[name] = _without_codes(column, request)
+
+    first, *others = cells
+    if others and first in pending and _is_unique_text(pending[first], request, reference):
+        if (label := _label(cells[first])) is not None and _all_differ(label):
+            del pending[first]
+            finished[first] = label.alias(_unused(f"{first}_id", cells))
+    finished |= _settle(pending, body, request)
+    return pl.DataFrame([_like(finished[name], reference.get(name)) for name in cells])
+
+
+def _named(body: Body, request: Request, reference: Collection[str]) -> tuple[dict[str, pl.Series], str | None]:
+    """Give each column a name of its own, spelled as the caller spells it. Also return the unnamed index's name."""
+    given = [" ".join(name.split()) for name in body.names]
+    cells: dict[str, pl.Series] = {}
+    index = None
+    wanted = [*reference, *request.named]
+    exact = {*given}
+    spelled = {fold(name): name for name in wanted if name not in exact}
+    # The caller may know a column by the name that it gets as an identifier.
+    aliases = {key.removesuffix("_id"): name for key, name in spelled.items() if key not in map(fold, given)}
+    for position, (name, column) in enumerate(zip(given, body.columns, strict=True)):
+        if position == 0 and any(given) and _NO_NAME.fullmatch(name) and request.id is not False:
+            if column.dtype.is_float() or not _all_differ(column) or _has_fractions(column):
+                name = ""
+            elif _other_labels(given, body, request) and column.cast(pl.Int64, strict=False).count():
+                request.notes.append("left out the unnamed column of row numbers")
+                continue
+            else:
+                name = index = _unused("id", exact)
+        if name not in wanted or name in cells:
+            name = name or f"v{position + 1}"
+            name = spelled.pop(fold(name), None) or (aliases.get(fold(name)) if position < 2 else None) or name
+        if name in cells:
+            repeated, name = name, _unused(name, exact | cells.keys())
+            request.notes.append(f"a second column {repeated!r} is called {name!r}")
+        cells[name] = column.alias(name)
+    for name in request.named:
+        if name not in cells and name not in reference:
+            raise InputError(f"There is no column {name!r}.{suggestion(name, cells)}")
+    return cells, index
+
+
+def _other_labels(names: list[str], body: Body, request: Request) -> bool:
+    """Tell whether a column with a name labels the rows, so that row numbers add nothing."""
+    if isinstance(request.id, str):
+        return fold(request.id) in map(fold, names)
+    return any(named_like_id(name) and _all_differ(cells) for name, cells in zip(names, body.columns, strict=True))
+
+
+def _labels(
+    cells: dict[str, pl.Series], index: str | None, request: Request, reference: dict[str, pl.Series]
+) -> dict[str, pl.Series]:
+    """Return, as text, the columns that are identifiers by their name or by request."""
+    labels = {}
+    for name, column in cells.items():
+        if name in (request.id, index):
+            labels[name] = _label(column)
+        elif request.id is not False and named_like_id(name) and name not in (*request.types, *request.text):
+            # One row is unique whatever it holds, so the reference decides where there is one.
+            label = _label(column)
+            if _all_differ(reference[name].drop_nulls() if name in reference else label.drop_nulls()):
+                labels[name] = label
+    return labels
+
+
+def _is_unique_text(column: Column, request: Request, reference: Collection[str]) -> bool:
+    if request.id is not None or reference or column.cells.name in request.types or "" not in column.readings:
+        return False
+    values = column.readings[""]
+    # Spellings of one category, or a repeated gap, show a column of categories.
+    return (
+        values.dtype == pl.String and len(values) == len(column.cells) and _all_differ(values.head(1000).drop_nulls())
+    )
+
+
+def _label(column: pl.Series) -> pl.Series:
+    text = _as_text(column).str.strip_chars()
+    if (blank := text == "").any():
+        text = text.set(blank.fill_null(False), None)
+    return pl.select(unprotect_column(pl.lit(text))).to_series() if text.str.starts_with("'").any() else text
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        raise InputError(f"Column {column.name!r} holds {column.dtype}, which cannot be read as text.")
+    text = column.cast(pl.String)
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+
+
+def _all_differ(column: pl.Series) -> bool:
+    if column.has_nulls() or column.is_empty() or column.head(1000).is_duplicated().any():
+        return False
+    # Hashes are quicker to count than text, and can only agree too often.
+    return column.hash().n_unique() == len(column) or column.n_unique() == len(column)
+
+
+def _has_fractions(column: pl.Series) -> bool:
+    return column.dtype == pl.String and column.head(1000).str.contains(r"^\s*-?\d+[.,]\d+\s*$").any()
+
+
+def _unused(name: str, taken: Collection[str]) -> str:
+    """Number a name until it is free, in a way that leaves an identifier named like one."""
+    candidates = (f"{n}_{name}" if named_like_id(name) else f"{name}_{n}" for n in range(2, len(taken) + 3))
+    return next(candidate for candidate in candidates if candidate not in taken) if name in taken else name
+
+
+def _read(cells: pl.Series, declared: Any, reference: pl.Series | None, body: Body, request: Request) -> Column:
+    kind, known = _expected(declared, reference, body.typed)
+    column = Column(cells, body.place, request.options, known)
+    if kind != "any" or declared is None:
+        column.read(kind)
+        return column
+    # Ranks and presence can be had from numbers or from words, so doubt is left to the measure.
+    try:
+        column.read("any")
+    except InputError:
+        column.read("categories")
+    return column
+
+
+def _expected(declared: Any, reference: pl.Series | None, typed: bool) -> tuple[Kind, list[str]]:
+    """Return what a column must hold, and the categories whose spelling is given."""
+    if isinstance(declared, list | tuple) and all(isinstance(level, str) for level in declared):
+        return "levels", list(dict.fromkeys(declared))
+    if reference is not None and reference.count():
+        dtype = reference.dtype
+        if isinstance(dtype, pl.Enum):
+            return "levels", dtype.categories.to_list()
+        if dtype in (pl.String, pl.Categorical):
+            return "categories", reference.drop_nulls().unique(maintain_order=True).to_list()
+        return "answers" if dtype == pl.Boolean else "dates" if dtype.is_temporal() else "numbers", []
+    if declared in ("numeric", "log"):
+        return "measured", []
+    return "categories" if declared == "nominal" else "words" if typed else "any", []
+
+
+def _without_codes(column: pl.Series, request: Request) -> pl.Series:
+    """Blank NaN and the user's own codes for a gap in a column that already has a type."""
+    if column.dtype.is_float() and column.is_nan().any():
+        column = column.fill_nan(None)
+    if not (gaps := request.options.missing_values) or column.dtype.is_nested():
+        return column
+    is_gap = _as_text(column).is_in([gap.removesuffix(".0") for gap in gaps if gap not in GAPS])
+    return pl.select(pl.when(~is_gap).then(column)).to_series().alias(column.name)
+
+
+def _settle(columns: dict[str, Column], body: Body, request: Request) -> dict[str, pl.Series]:
+    """Pick each column's reading. Where several fit, the options decide, or else the file's other columns."""
+    shown = {next(iter(column.readings)) for column in columns.values() if len(column.readings) == 1}
+    if not body.typed and any(cells.dtype.is_float() for cells in body.columns):
+        shown.add(body.parsed_decimal)
+    finished, used = {}, set()
+    for name, column in columns.items():
+        fitting = column.readings.keys()
+        if column.ambiguous():
+            choices = fitting & {request.options.decimal} or fitting & shown
+            # Only a point is ever assumed, and only where it is the decimal mark.
+            if not choices and body.usual_decimal == "." and column.cells.str.contains(".", literal=True).any():
+                choices = fitting & {"."}
+            if len(choices) != 1:
+                column.refuse_ambiguity()
+            fitting = dict.fromkeys(choices).keys()
+        if len(fitting) == 1:
+            used |= fitting
+        finished[name] = column.values(next(iter(fitting)))
+        request.notes += column.notes
+    if body.parsed_decimal in shown:
+        used.add(body.parsed_decimal)
+    given = (request.options.decimal, request.options.date_order)
+    request.notes += [note for key, note in _CONVENTIONS.items() if key in used and key not in given]
+    return finished
+
+
+def _like(column: pl.Series, reference: pl.Series | None) -> pl.Series:
+    """Give a column its reference's type, where that loses nothing."""
+    if reference is None or column.dtype == reference.dtype or not reference.count():
+        return column
+    if reference.dtype == pl.String and column.dtype.is_numeric():
+        return _as_text(column)
+    same_family = any(
+        is_of(column.dtype) and is_of(reference.dtype)
+        for is_of in (lambda t: t.is_numeric(), lambda t: t.is_temporal(), lambda t: t in (pl.String, pl.Categorical))
+    )
+    if not same_family:
+        return column
+    cast = column.cast(reference.dtype, strict=False)
+    return cast if cast.cast(column.dtype, strict=False).equals(column) else column
