@@ -48,6 +48,13 @@ class Table:
         """The column names, or else the column positions."""
         return range(self.shape[1]) if self.columns is None else self.columns
 
+    @property
+    def holds_float32(self) -> bool:
+        """Whether every column is float32, which asks for a float32 result."""
+        if isinstance(self.cells, Grid):
+            return all(isinstance(block, Numbers) and block.values.dtype.char == "f" for block in self.cells.blocks)
+        return not isinstance(self.cells, Collection) and self.cells.dtype.char == "f"
+
     def __len__(self) -> int:
         return len(self.cells) if isinstance(self.cells, Collection) else self.shape[0]
 
@@ -116,7 +123,9 @@ class Table:
         for position, name in sorted(candidates, key=lambda candidate: len(candidate[1].strip()) > 2):
             column = self.cells.column(position)
             known = np.sort((column.values if isinstance(column, Numbers) else column.codes)[~column.missing()])
-            if (known[1:] != known[:-1]).all():
+            # One value always differs from the rest, but a fraction under a key such as "ID" (Idaho) is a measurement.
+            measurement = len(known) == 1 and known.dtype.kind == "f" and not known[0].is_integer()
+            if not measurement and (known[1:] != known[:-1]).all():
                 return name
         return None
 

@@ -133,6 +133,10 @@ class Comparison:
         cycles = block.cycles_per_column * columns + block.cycles_to_finish
         return self.run_blocks(kernel, sink, whole, cycles, sizes, scratch)
 
+    def search(self, sink: Sink) -> int:
+        """Like `fill`, for a sink with a cut-off, so pairs that are sure to lie beyond it may be passed over."""
+        return self.fill(sink)
+
     def run_blocks(
         self, kernel: Kernel, sink: Sink, whole: Block, cycles_per_pair: float, extra: dict[str, Any], scratch: int
     ) -> int:

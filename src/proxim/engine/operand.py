@@ -38,6 +38,11 @@ class Operand:
     def __reduce__(self) -> tuple[Any, ...]:
         return Operand, (self.values, self.remainder)
 
+    def own_memory(self) -> None:
+        """Copy rows that the caller could change later. A memory map stays where it is."""
+        if not is_mapped(self.values):
+            self.values = self.values.copy()
+
     def take(self, rows: slice | NDArray[np.intp]) -> Operand:
         """Some of the rows. They keep the survey of the whole, so that they run on the same kernel."""
         part = Operand.__new__(Operand)
@@ -76,3 +81,10 @@ class Operand:
         if setting.gaps:
             arrays["known"] = pack(self.values == self.values)
         return arrays
+
+
+def is_mapped(values: Any) -> bool:
+    """Whether an array is a view of a file."""
+    while isinstance(values, np.ndarray) and not isinstance(values, np.memmap):
+        values = values.base
+    return isinstance(values, np.memmap)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from proxim.formula.graph import ELEMENTWISE, Expr, X, Y, swap_sides, walk
+from proxim.formula.lowering import WIDTH, Formula, Setting, lower
 
 _ORDERLESS = frozenset({"add", "mul", "minimum", "maximum", "eq", "ne", "and", "or"})
 
@@ -12,6 +13,17 @@ _ORDERLESS = frozenset({"add", "mul", "minimum", "maximum", "eq", "ne", "and", "
 def provably_symmetric(value: Expr) -> bool:
     """Whether exchanging x and y only reorders sums, products and the like. False may mean "not known"."""
     return _signature(value) == _signature(swap_sides(value))
+
+
+def visibly_asymmetric(value: Expr) -> bool:
+    """Whether exchanging x and y changes the value on some sample rows of amounts or of 0 and 1."""
+    lowered, random = lower(Formula(value), Setting()).value, np.random.default_rng(0)
+    width = max(12, columns_addressed(value))
+    for x, y in [*random.random((4, 2, width)), *random.random((4, 2, width)).round()]:
+        forth, back = (evaluate(lowered, {X: a, Y: b, WIDTH: width})[lowered] for a, b in ((x, y), (y, x)))
+        if not np.isclose(forth, back, equal_nan=True):
+            return True
+    return False
 
 
 def _signature(root: Expr) -> str:

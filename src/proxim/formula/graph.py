@@ -17,9 +17,9 @@ Operand: TypeAlias = "Expr | float"
 X_SIDE, Y_SIDE = 1, 2
 BOTH_SIDES = X_SIDE | Y_SIDE
 
-# `sum`, `mean` and `max` are what a formula says. Lowering turns them into the other three, which the engine runs:
+# The first four are what a formula says. Lowering turns them into the other three, which the engine runs:
 # total(a, b, mask) adds a * b, largest(a, mask) keeps the maximum, and common(a, b) counts bits set in both words.
-REDUCTIONS = frozenset({"sum", "mean", "max", "total", "largest", "common"})
+REDUCTIONS = frozenset({"sum", "mean", "own_mean", "max", "total", "largest", "common"})
 _CONDITIONS = frozenset({"truth", "flag", "lt", "le", "eq", "ne", "known", "and", "or", "not"})
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
@@ -136,6 +136,10 @@ class Expr:
     def mean(self) -> Expr:
         """The mean over the columns."""
         return node("mean", number(self))
+
+    def own_mean(self) -> Expr:
+        """The unweighted mean over the columns that this row has, whatever the other row lacks."""
+        return node("own_mean", self)
 
     def max(self) -> Expr:
         """The largest value over the columns."""

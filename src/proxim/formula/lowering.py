@@ -183,6 +183,9 @@ def _reduce(value: Expr, formula: Formula, setting: Setting) -> Expr:
             return total(expr.args[0])
         if expr.op == "mean":
             return total(expr.args[0]) / total(number(1))
+        if expr.op == "own_mean":
+            known = node("known", *expr.args * 2)
+            return _total(expr.args[0], known) / _total(number(1), known)
         if expr.op == "max":
             return node("largest", expr.args[0], shared)
         if expr.op == "sub" and setting.remainder:

@@ -1,0 +1,102 @@
+"""The verbs as functions: each fits the reference rows, then asks the index."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from proxim.api.index import Index
+from proxim.api.options import read_options
+from proxim.catalogue.measure import Kind
+from proxim.data import as_table
+from proxim.errors import InputError
+from proxim.results import Matrix, Neighbors, Pairs
+
+
+def distance(x: Any, y: Any, measure: Any = "auto", **options: Any) -> Any:
+    """The distance of two rows as a float, or of two tables' matching rows as an array.
+
+    It takes the options of `fit`. A measure that learns from data, such as gower, learns from y and refuses a lone
+    pair: use `fit(table).distance(x, y)`.
+    """
+    return _paired(x, y, measure, "distance", options)
+
+
+def similarity(x: Any, y: Any, measure: Any = "auto", **options: Any) -> Any:
+    """The similarity of two rows as a float, or of two tables' matching rows as an array. See `distance`."""
+    return _paired(x, y, measure, "similarity", options)
+
+
+def distance_matrix(
+    X: Any, Y: Any = None, *, measure: Any = "auto", condensed: bool = False, out: Any = None, **options: Any
+) -> Matrix:
+    """The distance of each row of X to each row of Y, or without Y to each other. It takes the options of `fit`.
+
+    `condensed` keeps only the pairs above the diagonal, in SciPy's order. `out` is an array or a file to fill.
+    """
+    return _index(X, Y, measure, options).distance_matrix(None if Y is None else X, condensed=condensed, out=out)
+
+
+def similarity_matrix(
+    X: Any, Y: Any = None, *, measure: Any = "auto", condensed: bool = False, out: Any = None, **options: Any
+) -> Matrix:
+    """The similarity of each row of X to each row of Y, or without Y to each other. See `distance_matrix`."""
+    return _index(X, Y, measure, options).similarity_matrix(None if Y is None else X, condensed=condensed, out=out)
+
+
+def neighbors(
+    X: Any, Y: Any = None, *, k: int = 10, measure: Any = "auto", kind: str | None = None, **options: Any
+) -> Neighbors:
+    """The exact k nearest rows of Y for each row of X, or without Y the nearest other rows of X.
+
+    Ties go to the lower row. Values are distances unless `kind="similarity"`. It takes the options of `fit`.
+    """
+    return _index(X, Y, measure, options).neighbors(None if Y is None else X, k=k, kind=kind)
+
+
+def pairs(
+    X: Any,
+    Y: Any = None,
+    *,
+    measure: Any = "auto",
+    max_distance: float | None = None,
+    min_similarity: float | None = None,
+    **options: Any,
+) -> Pairs:
+    """All pairs of a row of X and a row of Y within one inclusive threshold; without Y, each pair of X once.
+
+    It takes the options of `fit`.
+    """
+    index = _index(X, Y, measure, options)
+    return index.pairs(None if Y is None else X, max_distance=max_distance, min_similarity=min_similarity)
+
+
+def fit(Y: Any, measure: Any = "auto", **options: Any) -> Index:
+    """Learn from the reference rows Y once, and return an index that has every verb as a method.
+
+    Y is a list, a NumPy array, a SciPy sparse matrix, a pandas, Polars or Arrow table, or the result of `from_texts`
+    or `from_sets`. `measure` is a name from `proxim.measures()`; "auto" picks gower for tables, euclidean for
+    numbers, jaccard for booleans and sets, and cosine for sparse rows and texts.
+
+    The options are `id`, `between`, `weights`, `standardize`, `standardize_by`, `missing`, `min_overlap`, `types`,
+    `present`, `absent`, `dtype`, `threads`, `progress` and `client`, and the measure's own parameters, such as `p`.
+    """
+    index = _index(Y, None, measure, options)
+    index._pipeline.reference.operand.own_memory()
+    return index
+
+
+def _index(X: Any, Y: Any, measure: Any, given: dict[str, Any]) -> Index:
+    options = read_options(given)
+    table = as_table(X if Y is None else Y, id=options.id, between=options.between)
+    if table.single and table.form not in ("sets", "texts"):
+        raise InputError(
+            "A flat list is one row, and this needs a table of rows. Write [[1, 2, 3]] for one row, or "
+            "[[1], [2], [3]] for one column. To compare two rows, use proxim.distance(x, y)."
+        )
+    return Index(table, measure, options)
+
+
+def _paired(x: Any, y: Any, measure: Any, kind: Kind, given: dict[str, Any]) -> Any:
+    options = read_options(given)
+    table = as_table(y, id=options.id, between=options.between)
+    return Index(table, measure, options, lone=len(table) == 1)._paired(x, table, kind, {})
