@@ -55,7 +55,7 @@ class Binary(Coder):
         return _with_gaps(values == 1, np.isnan(values)), None
 
     def _reverses_booleans(self) -> bool:
-        """Codes such as 1/2 or evet/hayır are about other columns; only truth words apply to booleans."""
+        """Codes such as 1/2 or var/yok are about other columns; only truth words apply to booleans."""
         pairs = ((self.present, False), (self.absent, True))
         reverses = [_TRUTH.get(_key(code)) is truth for code, truth in pairs if code is not None]
         return bool(reverses) and all(reverses)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
 from numbers import Number
 from types import NoneType
@@ -28,17 +28,21 @@ _KINDS: list[tuple[Any, str]] = [
 ]
 
 
-@lru_cache(maxsize=256)
-def kind_of(cell_type: type) -> str:
+def _kind_of(cell_type: type) -> str:
     """Classify a type as "gap", "boolean", "duration", "date", "number", "category" or "unreadable"."""
     if cell_type.__name__ in _GAP_TYPES:
         return "gap"
+    if hasattr(cell_type, "to_timestamp"):  # a pandas Period
+        return "date"
     return next(kind for types, kind in _KINDS if issubclass(cell_type, types))
+
+
+kind_of: Callable[[type], str] = lru_cache(maxsize=256)(_kind_of)
 
 
 def is_gap(cell: Any) -> bool:
     """Recognise None, NaN, NaT and pandas' NA."""
-    kind = kind_of(type(cell))  # type: ignore[arg-type]
+    kind = kind_of(type(cell))
     return kind == "gap" or (kind in ("number", "date", "duration") and bool(cell != cell))
 
 
@@ -120,6 +124,8 @@ def _typed(known: list[Any]) -> Array | None:
 
 
 def _time(cell: Any) -> Any:
+    if hasattr(cell, "to_timestamp"):
+        cell = cell.to_timestamp()
     if hasattr(cell, "asm8"):  # pandas keeps nanoseconds here
         return cell.asm8
     if isinstance(cell, dt.time):

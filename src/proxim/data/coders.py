@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,7 @@ class Quantity(Coder):
 
     @staticmethod
     def _kind(cell: Any) -> str:
-        return kind_of(type(cell)).replace("boolean", "number")  # type: ignore[arg-type]
+        return kind_of(type(cell)).replace("boolean", "number")
 
     def _complaint(self) -> str:
         return f"does not belong in a column of {_NOUNS[self.kind]}. Mend it, or change the column's type with `types`."
@@ -112,9 +113,9 @@ class Nominal(Coder):
     def _known(self, block: Categories) -> Array:
         if block.levels is self.levels:
             return np.arange(len(self.levels))
-        codes = np.array([self._codes.get(level, -1) for level in block.levels], np.intp)
+        codes = np.fromiter(map(self._codes.get, block.levels, repeat(-1)), np.intp, len(block.levels))
         # A file or a command line gives "2" where the other table has 2.
-        for position in np.flatnonzero(codes < 0):
+        for position in np.flatnonzero(codes < 0).tolist():
             level = block.levels[position]
             if isinstance(level, str) != self._textual:
                 twin = parse_number(level) if isinstance(level, str) else _numeral(level)
@@ -128,7 +129,7 @@ class Nominal(Coder):
     def __call__(self, block: Block, unseen: Unseen) -> Split:
         block = block.categories()
         codes = self._known(block)
-        for position in np.flatnonzero(codes < 0):
+        for position in np.flatnonzero(codes < 0).tolist():
             codes[position] = len(self.levels) + unseen.setdefault(block.levels[position], len(unseen))
         return block.spread(codes), None
 
@@ -149,7 +150,7 @@ class Levels(Nominal):
         if (codes < 0).any():
             folded = [fold(level) if isinstance(level, str) else None for level in self.levels]
             loose = {level: code for code, level in enumerate(folded)} if len(set(folded)) == len(folded) else {}
-            for position in np.flatnonzero(codes < 0):
+            for position in np.flatnonzero(codes < 0).tolist():
                 codes[position] = loose.get(fold(str(block.levels[position])), -1)
             block.refuse(codes < 0, f"is not among the levels {show_some(self.levels)}. Mend it, or add it in `types`.")
         return block.spread(codes / self.steps), None
@@ -169,8 +170,8 @@ class Identity(Coder):
 
     @staticmethod
     def _code(level: Any, unseen: Unseen) -> float:
-        number = parse_number(level) if isinstance(level, str) else level
-        if kind_of(type(number)) in ("number", "boolean") and abs(number) < 1e308 and float(number) == number:  # type: ignore[arg-type]
+        number: Any = parse_number(level) if isinstance(level, str) else level
+        if kind_of(type(number)) in ("number", "boolean") and abs(number) < 1e308 and float(number) == number:
             return float(number)
         return -np.pi * 2.0**900 * (1 + unseen.setdefault(level, len(unseen)) * 4 / EXACT_INTEGERS)
 

@@ -210,6 +210,7 @@ def _listed(values: Any) -> list[Any]:
 def _entries(source: Any, labels: Any, caller: str) -> tuple[list[Any], Any]:
     if isinstance(source, str | bytes) or not isinstance(source, Iterable) or hasattr(source, "columns"):
         raise InputError(f"{caller} takes a list, a mapping or one column of a table, not {type(source).__name__}.")
+    own: Any
     if isinstance(source, Mapping):
         entries, own = list(source.values()), source.keys()
     else:

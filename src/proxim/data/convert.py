@@ -92,7 +92,7 @@ def _read(data: Any) -> Table:
 
 def _series_values(series: Any) -> Array:
     """Convert an array-like. Where gaps would turn its integers into floats, go through Python values instead."""
-    values = np.asanyarray(series)
+    values: Array = np.asanyarray(series)
     listed = getattr(series, "to_pylist", None) or getattr(series, "to_list", None)
     if listed and values.ndim == 1 and values.dtype == np.float64 and "int" in _type_name(series):
         return np.array(as_labels(listed()))
@@ -142,7 +142,7 @@ def _read_rows(rows: Sequence[Any]) -> Table:
     if any(issubclass(row_type, Set) for row_type in types):
         return _read(from_sets(rows))
     if all(hasattr(row_type, "keys") or hasattr(row_type, "_asdict") for row_type in types):
-        return _read_records([row._asdict() if isinstance(row, tuple) else row for row in rows])
+        return _read_records([row._asdict() if hasattr(row, "_asdict") else row for row in rows])
     if any(issubclass(row_type, Mapping) for row_type in types):
         raise InputError("Some rows are mappings and some are not. Give every row in the same form.")
     if "scipy.sparse" in sys.modules and all(map(sys.modules["scipy.sparse"].issparse, rows)):

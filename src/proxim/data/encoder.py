@@ -15,7 +15,7 @@ from proxim.data.blocks import Block, Categories, CellError, Numbers
 from proxim.data.cells import kind_of
 from proxim.data.coders import Coder, Identity, Quantity, Unseen
 from proxim.data.collection import Collection, Vocabulary
-from proxim.data.exact import Array, Split
+from proxim.data.exact import Array, Split, split
 from proxim.data.grid import Grid, run_of
 from proxim.data.layout import Layout
 from proxim.data.names import name_at, show
@@ -34,6 +34,19 @@ class Group:
     coder: Coder
 
 
+_BAND = 2048
+
+
+def plain_rows(table: Table, needs: str, columns: Sequence[Any] | None) -> Rows | None:
+    """The short way for the commonest input: one array that already is what the measure needs."""
+    values = table.cells.plain() if isinstance(table.cells, Grid) else None
+    if values is None or not (needs == "numbers" or (needs == "binary" and values.dtype == bool)):
+        return None
+    values = np.ascontiguousarray(values)
+    values, remainder = split(values) if needs == "numbers" else (values, None)
+    return Rows(values, table.labels, columns, remainder)
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Encoder:
     """Encodes queries as the reference was encoded. It never changes, and holds none of the reference rows.
@@ -45,6 +58,7 @@ class Encoder:
     layout: Layout
     groups: list[Group]
     whole: SparseCoder | Vocabulary | None = None
+    plain: bool = False  # the reference was read by `plain_rows`
 
     @property
     def columns(self) -> Sequence[Any] | None:
@@ -105,6 +119,8 @@ class Encoder:
 
     def _encode_matched(self, table: Table, unseen: dict[int, Unseen]) -> Rows:
         columns = table.columns if self.columns is None else self.columns
+        if self.plain and (rows := plain_rows(table, self.needs, columns)) is not None:
+            return rows
         cells = table.cells
         if isinstance(self.whole, SparseCoder):
             if isinstance(cells, Grid):
@@ -139,7 +155,7 @@ def naming_cells(table: Table, slots: Array, block: Block) -> Iterator[None]:
     """Report a fault in a block, which holds the table's columns `slots`, by row, column and value."""
     try:
         if isinstance(block, Categories) and block.origin == "unreadable":
-            faulty = [kind_of(type(level)) == "unreadable" or isinstance(level, tuple) for level in block.levels]  # type: ignore[arg-type]
+            faulty = [kind_of(type(level)) == "unreadable" or isinstance(level, tuple) for level in block.levels]
             block.refuse(faulty, "cannot be measured. Mend it, or give the column the type 'ignore' in `types`.")
         yield
     except CellError as error:
@@ -161,8 +177,11 @@ def assemble(pieces: list[tuple[Array, Split]], shape: tuple[int, int], needs: s
         return np.ascontiguousarray(values, dtype), None if remainder is None else np.ascontiguousarray(remainder)
     whole = np.empty(shape, dtype)
     rest = np.zeros(shape) if any(remainder is not None for _, (_, remainder) in pieces) else None
-    for slots, (values, remainder) in pieces:
-        whole[:, run_of(slots)] = values
+    runs = [(run_of(slots), values) for slots, (values, _) in pieces]
+    for start in range(0, shape[0], _BAND):  # a band of rows stays in cache while its columns are filled
+        for run, values in runs:
+            whole[start : start + _BAND, run] = values[start : start + _BAND]
+    for slots, (_, remainder) in pieces:
         if rest is not None and remainder is not None:
             rest[:, slots] = remainder
     return whole, rest

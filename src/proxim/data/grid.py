@@ -53,6 +53,13 @@ class Grid:
         for chosen in [order] if len(order) == 1 else np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
             yield chosen, self.blocks[owners[chosen[0]]][:, run_of(offsets[chosen])]
 
+    def plain(self) -> Array | None:
+        """Return the cells if they are one array of booleans or numbers, with nothing masked."""
+        block = self.blocks[0] if self.places is None else None
+        if isinstance(block, Numbers) and block.gaps is None and block.values.dtype.kind in "biuf":
+            return block.values
+        return None
+
     def column(self, position: int) -> Block:
         """Return one column."""
         return next(self.parts(np.array([position])))[1]
@@ -77,7 +84,7 @@ class Grid:
         def turned(arrays: list[Array]) -> Array:
             if len(arrays) == 1:
                 return arrays[0].T
-            whole = np.empty(self.shape[::-1], np.result_type(*{array.dtype for array in arrays} or {float}))
+            whole = np.empty(self.shape[::-1], np.result_type(*{array.dtype for array in arrays} or {np.dtype(float)}))
             for (positions, _), array in zip(parts, arrays, strict=True):
                 whole[positions] = array.T
             return whole

@@ -24,8 +24,8 @@ from proxim.data.coders import (
     quantity_of,
 )
 from proxim.data.collection import Collection, Vocabulary
-from proxim.data.encoder import Encoder, Group, assemble, binary_codes, naming_cells
-from proxim.data.exact import FLOATS, Array, Split
+from proxim.data.encoder import Encoder, Group, assemble, binary_codes, naming_cells, plain_rows
+from proxim.data.exact import Array, Split
 from proxim.data.grid import Grid
 from proxim.data.layout import Layout
 from proxim.data.names import as_list, by_position, is_by_name, locate, name_at, show
@@ -37,7 +37,7 @@ from proxim.errors import InputError, suggestion
 Needs = Literal["numbers", "binary", "categories", "mixed"]
 
 TYPES = ("numeric", "date", "log", "nominal", "ordinal", "presence", "binary", "ignore")
-_ALL_NUMERIC = [Group(None, "numeric", Quantity())]
+_PLAIN_GROUPS = {"numbers": [Group(None, "numeric", Quantity())], "binary": [Group(None, "binary", Binary())]}
 _USE_GOWER = (
     "is not a number. Use measure='gower' for mixed columns, give the column a type with `types` "
     "(its ordered levels, or 'ignore'), or make it the labels with `id`."
@@ -61,11 +61,9 @@ def learn(
     """
     cells = table.cells
     declares = types is not None or present is not None or absent is not None
-    if needs == "numbers" and not declares and type(cells) is Grid and table.id_column is None and cells.places is None:
-        block = cells.blocks[0]
-        if type(block) is Numbers and block.gaps is None and block.values.dtype in FLOATS:
-            encoder = Encoder(needs, Layout(table.columns, cells.shape[1], table.columns), _ALL_NUMERIC)
-            return encoder, Rows(np.ascontiguousarray(block.values), table.labels, table.columns)
+    if not declares and table.id_column is None and (rows := plain_rows(table, needs, table.columns)) is not None:
+        layout = Layout(table.columns, cells.shape[1], table.columns)
+        return Encoder(needs, layout, _PLAIN_GROUPS[needs], plain=True), rows
     if isinstance(cells, Collection):
         if declares or needs == "mixed":
             raise InputError("Texts and sets have no column types or codes. Use a measure such as cosine or jaccard.")
@@ -90,9 +88,6 @@ def _measured(table: Table, types: Any) -> tuple[Table, Layout, dict[int, Any]]:
         ignored_rows = [name for name, at in found.items() if at >= 0 and types[name] == "ignore"]
         types = {name: declared for name, declared in types.items() if name not in ignored_rows}
         table = table.upright.without(ignored_rows).transpose() if ignored_rows else table
-    typed = [name for name, declared in types.items() if declared != "ignore"]
-    if table.with_id is not None and table.id_column in typed:
-        table = table.with_id  # giving the id column a type asks for it to be measured
     declared = by_position(types, table.names, "types", table.id_column) if types else {}
     id_position = None if table.with_id is None else table.with_id.names.index(table.id_column)
     names, full_width, kept = table.columns, table.shape[1], None
@@ -254,4 +249,4 @@ def _type_of_categories(block: Categories, needs: Needs) -> str:
 def _is_quantity(cell: Any) -> bool:
     if isinstance(cell, str):
         return parse_number(cell) is not None
-    return kind_of(type(cell)) in ("number", "date", "duration")  # type: ignore[arg-type]
+    return kind_of(type(cell)) in ("number", "date", "duration")

@@ -20,13 +20,15 @@ Names = Sequence[Any] | None
 
 def canonical(matrix: Any) -> Any:
     """Return a CSR array that is sorted and has no repeats or stored zeros. The caller's arrays are never changed."""
-    from scipy.sparse import csr_array, issparse
+    from scipy.sparse import csr_array
 
     if matrix.ndim > 2 or matrix.dtype.kind == "c":
         raise InputError(f"A sparse matrix must be real and 2-D, but this is {matrix.ndim}-D {matrix.dtype}.")
     if matrix.ndim == 1:
         matrix = matrix.reshape((1, -1))
-    if issparse(matrix) and matrix.dtype.kind in "iu" and matrix.dtype.itemsize < 8:  # repeats could wrap around
+    if (
+        not isinstance(matrix, np.ndarray) and matrix.dtype.kind in "iu" and matrix.dtype.itemsize < 8
+    ):  # repeats could wrap around
         matrix = matrix.tocoo(copy=True)
         matrix.data = matrix.data.astype(np.int64)
     rows = csr_array(matrix)
