@@ -35,7 +35,9 @@ class Column:
         """Find the readings, or raise an error that names the cell that fits none."""
         self._repeats = self.cells.head(2 * _MOST_CATEGORIES).n_unique() <= _MOST_CATEGORIES
         self._spellings = self.cells.unique(maintain_order=True) if self._repeats else self.cells
-        self._tidy = _without_declared_gaps(self._spellings.str.strip_chars(), self.options.missing_values)
+        self._tidy = _without_declared_gaps(
+            self._spellings.str.strip_chars_end("\0").str.strip_chars(), self.options.missing_values
+        )
         values = words.without(self._tidy, words.GAPS_AMONG_VALUES)
         self.readings = self._values(values, kind) or {"": self._categories(kind)}
 
@@ -57,6 +59,12 @@ class Column:
         present = self._spellings.is_not_null()
         positions = self.cells.cast(pl.Enum(self._spellings.filter(present))).to_physical()
         return values.filter(present).gather(positions)
+
+    def example(self, convention: str) -> str:
+        """Say how one reading takes the first cell whose readings differ."""
+        first, second = self.readings.values()
+        at = (first != second).arg_true()[0]
+        return f"{self._spellings[at]!r} in column {self.cells.name!r} is read as {self.readings[convention][at]}"
 
     def refuse_ambiguity(self) -> NoReturn:
         """Name the first cell whose readings differ, and the option that picks one."""
@@ -87,7 +95,11 @@ class Column:
         written = probe.to_list()
         if kind == "dates" or (kind != "numbers" and any(map(dates.looks_like_date, written))):
             readings = dates.readings(values, self.options.date_order)
-            if found := self._fitting(values, readings, "a date", required=kind == "dates"):
+            order = self.options.date_order
+            required = kind == "dates" or (order is not None and all(map(dates.looks_like_date, written)))
+            if found := self._fitting(
+                values, readings, f"a date in {order} order" if order else "a date", required=required
+            ):
                 return found
         numeric = [cell for cell in written if cell[0].isdigit() or numbers.looks_like_number(cell)]
         if kind == "any" and not numeric and not any(cell[0] == "%" for cell in written):
@@ -100,10 +112,9 @@ class Column:
 
     def _numbers(self, values: pl.Series, *, required: bool) -> dict[str, pl.Series] | None:
         name = self.cells.name
-        if not required and values.str.starts_with("0").any() and values.str.contains(r"^\w+$").all():
-            if len(codes := values.filter(values.str.contains(numbers.ZERO_PADDED))):
-                self.notes.append(f"column {name!r} is read as codes, since {codes[0]!r} has a leading zero")
-                return None
+        if not required and (code := numbers.padded_code(values)):
+            self.notes.append(f"column {name!r} is read as codes, since {code!r} has a leading zero")
+            return None
         readings, unit = numbers.readings(values)
         found = self._fitting(values, readings, "a number", required=required)
         if found and not required and (past := numbers.too_long(values, next(iter(found.values())))) is not None:
@@ -131,7 +142,7 @@ class Column:
             self._refuse(misfits, "is written another way than the rest of its column. Mend it.")
         self._refuse(
             misfits,
-            f"is not {what}, unlike the rest of its column. Mend it, mark it as a gap with"
+            f"is not {what}, as its column should be. Mend it, mark it as a gap with"
             f" {setting('missing_values', [word[:40]])}, or read the column as categories with"
             f" {setting('types', {name: 'nominal'})}.",
         )

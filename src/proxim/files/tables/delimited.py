@@ -20,8 +20,10 @@ from proxim.files.tables.request import Body, Request
 from proxim.files.tables.words import GAPS, fold
 
 SAMPLE_BYTES = 1 << 16
+SAMPLE_LINES = 20
 _SEPARATORS = {",": "", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _NO_SEPARATOR = "\x1f"
+_PARSED_TYPES: list[set[type[pl.DataType]]] = [{pl.Int64, pl.Float64}, {pl.Float64}, set()]
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def read(data: bytes, request: Request) -> Body:
     """Return the body of a delimited text file."""
     data = _as_utf8(data, request)
     # The sample holds whole lines, and enough of them when they are long.
-    end = data.find(b"\n", max(SAMPLE_BYTES, 20 * data.find(b"\n")))
+    end = data.find(b"\n", max(SAMPLE_BYTES, SAMPLE_LINES * data.find(b"\n")))
     sample = data[: end + 1 or None].decode(errors="replace")
     dialect = _detect_dialect(sample, request)
     body = _parse_regular(data, sample, dialect, request) if end > 0 else None
@@ -50,14 +52,15 @@ def _as_utf8(data: bytes, request: Request) -> bytes:
     encoding = request.options.encoding
     if encoding is None:
         # Plain ASCII tells nothing, so the sample is the first stretch of lines that holds anything else.
-        starts = range(0, len(data), SAMPLE_BYTES)
-        start = next((start for start in starts if not data[start : start + SAMPLE_BYTES].isascii()), 0)
-        sample = data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", start + SAMPLE_BYTES) + 1 or None]
-        guess = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)
+        size = 1 << 16
+        start = next((at for at in range(0, len(data), size) if not data[at : at + size].isascii()), 0)
+        sample = data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", start + size) + 1 or None]
+        # An accented letter and the next one often spell a Big5 character, so short Western files pass for it.
+        guess = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, exclude_encodings=["big5"])
         encoding = guess["encoding"] or "utf-8"
     if codecs.lookup(encoding).name not in ("ascii", "utf-8", "utf-8-sig"):
         if request.options.encoding is None:
-            request.notes.append(f"encoding {encoding}")
+            request.notes.append(f"encoding {encoding}; if letters look wrong, give --encoding")
         data = _decode(data, encoding).encode()
     return data.removeprefix(codecs.BOM_UTF8)
 
@@ -80,8 +83,8 @@ def _detect_dialect(sample: str, request: Request) -> _Dialect:
         import clevercsv
 
         lines = [line for line in re.split("\r\n|\r|\n", sample)[options.skip_rows :] if line.strip()][:50]
-        found = clevercsv.Sniffer().sniff("\n".join(lines)[: SAMPLE_BYTES // 4].replace("\0", ""), list(_SEPARATORS))
-        separator = _checked(found.delimiter if found else "", lines, options)
+        found = clevercsv.Sniffer().sniff("\n".join(lines)[:16_000].replace("\0", ""), list(_SEPARATORS))
+        separator = _checked((found and found.delimiter) or "", lines, options)
         if found and found.quotechar == "'" and lines[0].startswith("'") and lines[0].endswith("'"):
             quote = "'"
         if found and found.escapechar == "\\" and re.search(rf'\\"[^{separator}\r\n]', sample):
@@ -98,9 +101,10 @@ def _checked(separator: str, lines: list[str], options: FileOptions) -> str:
     """Return the detected separator, unless the file is a single column, and refuse a table read as one by mistake."""
     if len(lines) < 2:
         return separator or ","
-    if separator == "," and "," not in lines[0] and options.header is not False:
-        if all(re.fullmatch(r"[-+]?\d+(,\d+)?", line) or line in GAPS for line in lines[1:]):
-            return ""
+    one_name = "," not in lines[0] and options.header is not False
+    numbers = all(re.fullmatch(r"[-+]?\d+(,\d+)?", line) or line in GAPS for line in lines[1:])
+    if separator == "," and one_name and numbers:
+        return ""
     if not separator and all(re.search(r"\d +-?(\d*\.\d+|\d\d?)\s*$", line) for line in lines[1:]):
         raise InputError(
             f"Spaces seem to separate the fields, as in {lines[1][:60]!r}. If so, use {setting('separator', 'space')};"
@@ -145,8 +149,8 @@ def _head(rows: list[Row], dialect: _Dialect, request: Request) -> Head:
     # R writes no name above its row names. With commas, the extra field is more often a stray decimal comma.
     one_more = all(len(cells) == len(head.names) + 1 for _, cells in head.rows)
     if one_more and dialect.separator != "," and any(cells[-1].strip() for _, cells in head.rows):
-        if len({cells[0] for _, cells in head.rows}) == len(head.rows):
-            head.names.insert(0, "")
+        all_differ = len({cells[0] for _, cells in head.rows}) == len(head.rows)
+        head.names[:0] = [""] if all_differ else []
     return head
 
 
@@ -181,7 +185,7 @@ def _parse_regular(data: bytes, sample: str, dialect: _Dialect, request: Request
     if frame is None or not _rows_are_whole(frame, data, first, dialect):
         return None
     columns = frame.get_columns()
-    if any(column.count() for column in columns[len(head.names) :]):
+    if not all(layout.blank(column).all() for column in columns[len(head.names) :]):
         return None
 
     def place(row: int) -> str:
@@ -222,8 +226,8 @@ def _parse(
     # Polars takes a list of gaps only for all columns at once, and among text NA may be a value.
     spelled = [sorted(GAPS.intersection(cells) - {""}) for cells in sampled]
     gap = next((gaps[0] for gaps, type in zip(spelled, types, strict=True) if gaps and type != pl.String), "NA")
-    attempts = [types, [pl.String if type == pl.Int64 else type for type in types], [pl.String] * len(types)]
-    for attempt in dict.fromkeys(map(tuple, attempts)):
+    attempts = [tuple(type if type in kept else pl.String for type in types) for kept in _PARSED_TYPES]
+    for attempt in dict.fromkeys(attempts):
         schema = {f"column_{at + 1}": type for at, type in enumerate(attempt)}
         try:
             return pl.read_csv(
@@ -243,14 +247,13 @@ def _parse(
 
 def _rows_are_whole(frame: pl.DataFrame, data: bytes, first: int, dialect: _Dialect) -> bool:
     """Tell whether no row is empty or short, since Polars fills such rows with nulls."""
-    text = pl.col(pl.String).str.strip_chars()
-    last = frame.to_series(-1)
-    if last.dtype != pl.String and not last.has_nulls():
+    empty = layout.blank(frame.to_series(-1))
+    if not empty.any():
         return True
-    unfinished = frame.filter(last.is_null() | (last == "" if last.dtype == pl.String else False))
-    if unfinished.is_empty():
-        return True
-    if unfinished.with_columns(text.replace("", None)).select(pl.all_horizontal(pl.all().is_null()).any()).item():
+    for column in frame:
+        if not (empty := empty & layout.blank(column)).any():
+            break
+    else:
         return False
     separator = dialect.separator.encode()
     above = sum(line.count(separator) for line, _ in zip(io.BytesIO(data), range(first - 1), strict=False))

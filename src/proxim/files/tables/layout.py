@@ -22,7 +22,8 @@ Row = tuple[int, Sequence[str]]
 _LOOK_AHEAD = 100
 _UNITS = re.compile(r"-|\([^\d].*\)|\[[^\d].*\]")
 _TOTAL = re.compile(
-    r"((grand|sub) ?)?totals?|sum|average|mean|totale|totaal|summe|gesamt|somme|suma|(genel )?toplam|итого|合计|合計|합계"
+    r"((grand|sub) ?)?totals?|sum|average|mean"
+    r"|totale|totaal|summe|gesamt|somme|suma|(genel )?toplam|итого|合计|合計|합계"
 )
 
 
@@ -38,7 +39,8 @@ class Head:
 
 def find_head(rows: list[Row], request: Request, unit: str) -> Head:
     """Split rows into the header and those below it, leaving out titles and empty rows."""
-    options, notes = request.options, []
+    options = request.options
+    notes: list[str] = []
     skipped, skip_rows = set(options.skip_lines), options.skip_rows or 0
     rows = [row for row in rows if row[0] > skip_rows and row[0] not in skipped and "".join(row[1]).strip()]
     if rows and rows[0][1][0].startswith("```") and "".join(rows[-1][1]).strip() == "```":
@@ -53,12 +55,12 @@ def find_head(rows: list[Row], request: Request, unit: str) -> Head:
         rows = rows[titles:]
     (line, header), rows = rows[0], rows[1:]
     names = [unprotect(name.strip()) for name in header]
-    if options.header is None and not {*map(fold, names)} <= {*map(fold, request.reference)}:
-        if (value := _value_among(names, rows[:_LOOK_AHEAD])) is not None:
-            raise InputError(
-                f"{unit} {line} looks like data, not column names: it holds {value[:60]!r}. If the file has no header,"
-                f" use {setting('header', False)}; if these are the names, {setting('header', True)}."
-            )
+    known = options.header or {*map(fold, names)} <= {*map(fold, request.reference)}
+    if not known and (value := _value_among(names, rows[:_LOOK_AHEAD])) is not None:
+        raise InputError(
+            f"{unit} {line} looks like data, not column names: it holds {value[:60]!r}. If the file has no header,"
+            f" use {setting('header', False)}; if these are the names, {setting('header', True)}."
+        )
     if not rows:
         raise InputError(f"There are no rows below the header on {unit} {line}.")
     if len(rows) > 1 and all(_UNITS.fullmatch(cell) for cell in _filled(rows[0][1])) and not options.header:
@@ -92,7 +94,7 @@ def body_of(head: Head, request: Request, unit: str) -> Body:
 def finish(head: Head, columns: list[pl.Series], place: Callable[[int], str], request: Request) -> Body:
     """Drop the columns that have neither name nor values, and refuse a last row that sums up the others."""
     request.notes += head.notes
-    kept = [at for at, name in enumerate(head.names) if name or not _is_blank(columns[at])]
+    kept = [at for at, name in enumerate(head.names) if name or not blank(columns[at]).all()]
     body = Body([head.names[at] for at in kept], [columns[at] for at in kept], place)
     if request.options.skip_footer is None and (word := _footer_word(body.columns)):
         raise InputError(
@@ -102,15 +104,17 @@ def finish(head: Head, columns: list[pl.Series], place: Callable[[int], str], re
     return body
 
 
+def blank(column: pl.Series) -> pl.Series:
+    """Mark the cells that hold nothing."""
+    return (column.str.strip_chars() == "").fill_null(True) if column.dtype == pl.String else column.is_null()
+
+
 def _filled(cells: Sequence[str]) -> list[str]:
     return [text for cell in cells if (text := cell.strip())]
 
 
-def _is_blank(column: pl.Series) -> bool:
-    return (column.str.strip_chars() == "").all() if column.dtype == pl.String else not column.count()
-
-
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
+    """Tell whether a cell looks like a number or a date."""
     return looks_like_number(cell) or looks_like_date(cell)
 
 
@@ -125,9 +129,9 @@ def _count_empty(rows: list[Row], request: Request) -> int:
 def _count_titles(rows: list[Row]) -> int:
     """Count the first rows that are too narrow to be the header of what follows."""
     filled = [len(_filled(cells)) for _, cells in rows]
-    width = max((count for count, times in Counter(filled).items() if times > 1), default=max(filled))
+    width = sorted(filled)[len(filled) * 3 // 4]  # Not the widest row, which may be a ragged one.
     titles = 0
-    for at, ((line, cells), (after, _)) in enumerate(pairwise(rows)):
+    for at, ((line, cells), (after, _)) in enumerate(pairwise(rows[:-1])):
         if filled[at] >= width or (filled[at] == width - 1 and not cells[0].strip()):  # The second: an unnamed index.
             break
         if 2 * filled[at] <= width or after > line + 1:
@@ -142,9 +146,9 @@ def _value_among(names: list[str], rows: list[Row]) -> str | None:
     values, recurring, word_over_values = {}, [], False
     for at, name in enumerate(names):
         below = [cell for _, cells in rows if at < len(cells) and (cell := cells[at].strip()) not in GAPS_AMONG_VALUES]
-        if _is_value(name):
+        if is_value(name):
             values[name] = below
-        elif name not in GAPS_AMONG_VALUES and below and 2 * sum(map(_is_value, below[:10])) > len(below[:10]):
+        elif name not in GAPS_AMONG_VALUES and below and 2 * sum(map(is_value, below[:10])) > len(below[:10]):
             word_over_values = True
         elif name in below or name in ("?", "N/A"):
             recurring.append(name)
@@ -157,7 +161,7 @@ def _value_among(names: list[str], rows: list[Row]) -> str | None:
 
 def _are_headings(values: dict[str, list[str]], names: list[str]) -> bool:
     """Tell whether numbers or dates in a header run in order over columns of something else, as years do."""
-    if len(values) < 2 or len(values) < sum(map(_is_value, names)):
+    if len(values) < 2 or len(values) < sum(map(is_value, names)):
         return False
     if all(map(looks_like_date, values)):
         return not any(looks_like_date(cell) for below in values.values() for cell in below[:10])
@@ -177,6 +181,6 @@ def _footer_word(columns: list[pl.Series]) -> str | None:
     if not filled or filled[0].dtype != pl.String:
         return None
     word: str = filled[0][-1].strip()
-    is_total = _TOTAL.fullmatch(fold(word).rstrip(" :")) and any(_is_value(str(c[-1]).strip()) for c in filled[1:])
+    is_total = _TOTAL.fullmatch(fold(word).rstrip(" :")) and any(is_value(str(c[-1]).strip()) for c in filled[1:])
     is_note = len(filled) == 1 and len(columns) > 2 and re.match(r"\*|#|[\w ]+: ", word)
     return word if (is_total or is_note) and (filled[0] == filled[0][-1]).sum() == 1 else None

@@ -12,8 +12,6 @@ _CURRENCY = r"(?:[A-Z]{0,2}[$£¥\u20a0-\u20bf])"
 _UNIT = re.compile(rf"^[-+(]?({_CURRENCY}|%)|\d ?({_CURRENCY}|%|°[CF]?)\)?$|^[-+]?[\d.,' ]*\d ([^\W\d_]+)$")
 _LOOKS_NUMERIC = re.compile(rf"[-+−(]?{_CURRENCY}? ?[-+]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s?({_CURRENCY}|[%)-])?")
 
-ZERO_PADDED = r"^0\d{2,}$"
-"""A code such as 007. Two digits are left to be months and hours."""
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 """A number such as 1,234, whose mark may be decimal or may group thousands."""
 
@@ -38,6 +36,13 @@ def readings(cells: pl.Series) -> tuple[dict[str, pl.Series], str]:
         digits = cells.set(~fits, None).str.replace_all(group, "").str.replace(",", ".", literal=True)
         found[decimal] = _cast(digits + "e-2" if unit == "%" else digits)
     return found, unit
+
+
+def padded_code(cells: pl.Series) -> str | None:
+    """Return a cell such as 007 if it shows the column to hold codes. Two digits are left to be months and hours."""
+    padded = cells.filter(cells.str.starts_with("0"))
+    padded = padded.filter(padded.str.contains(r"^0\d{2,}$"))
+    return padded[0] if len(padded) and cells.str.contains(r"^[\w-]+$").all() else None
 
 
 def too_long(cells: pl.Series, values: pl.Series) -> pl.Series | None:

@@ -10,6 +10,7 @@ from proxim.errors import InputError, suggestion
 from proxim.files.cells import unprotect_column
 from proxim.files.identifiers import named_like_id
 from proxim.files.tables.columns import Column, Kind
+from proxim.files.tables.layout import is_value
 from proxim.files.tables.request import Body, Request
 from proxim.files.tables.words import GAPS, fold
 
@@ -39,10 +40,10 @@ def build(body: Body, request: Request) -> pl.DataFrame:
             finished[name] = _without_codes(column, request)
 
     first, *others = cells
-    if others and first in pending and _is_unique_text(pending[first], request, reference):
-        if (label := _label(cells[first])) is not None and _all_differ(label):
-            del pending[first]
-            finished[first] = label.alias(_unused(f"{first}_id", cells))
+    may_label = others and first in pending and _may_be_labels(pending[first], request, reference)
+    if may_label and _all_differ(label := _label(cells[first])):
+        del pending[first]
+        finished[first] = label.alias(_unused(f"{first}_id", cells))
     finished |= _settle(pending, body, request)
     return pl.DataFrame([_like(finished[name], reference.get(name)) for name in cells])
 
@@ -52,11 +53,12 @@ def _named(body: Body, request: Request, reference: Collection[str]) -> tuple[di
     given = [" ".join(name.split()) for name in body.names]
     cells: dict[str, pl.Series] = {}
     index = None
-    wanted = [*reference, *request.named]
+    wanted = dict.fromkeys([*reference, *request.named])
     exact = {*given}
     spelled = {fold(name): name for name in wanted if name not in exact}
-    # The caller may know a column by the name that it gets as an identifier.
-    aliases = {key.removesuffix("_id"): name for key, name in spelled.items() if key not in map(fold, given)}
+    # The reference's identifier may have been renamed.
+    folded = {*map(fold, given)}
+    spelled = {fold(name).removesuffix("_id"): name for name in reference if fold(name) not in folded} | spelled
     for position, (name, column) in enumerate(zip(given, body.columns, strict=True)):
         if position == 0 and any(given) and _NO_NAME.fullmatch(name) and request.id is not False:
             if column.dtype.is_float() or not _all_differ(column) or _has_fractions(column):
@@ -68,7 +70,7 @@ def _named(body: Body, request: Request, reference: Collection[str]) -> tuple[di
                 name = index = _unused("id", exact)
         if name not in wanted or name in cells:
             name = name or f"v{position + 1}"
-            name = spelled.pop(fold(name), None) or (aliases.get(fold(name)) if position < 2 else None) or name
+            name = spelled.pop(fold(name), name)
         if name in cells:
             repeated, name = name, _unused(name, exact | cells.keys())
             request.notes.append(f"a second column {repeated!r} is called {name!r}")
@@ -83,7 +85,14 @@ def _other_labels(names: list[str], body: Body, request: Request) -> bool:
     """Tell whether a column with a name labels the rows, so that row numbers add nothing."""
     if isinstance(request.id, str):
         return fold(request.id) in map(fold, names)
-    return any(named_like_id(name) and _all_differ(cells) for name, cells in zip(names, body.columns, strict=True))
+    if reference := request.reference:
+        return "id" not in reference or "id" in map(fold, names)
+    if any(named_like_id(name) and _all_differ(cells) for name, cells in zip(names, body.columns, strict=True)):
+        return True
+    second = body.columns[1] if len(names) > 2 and fold(names[1]) not in map(fold, request.named) else None
+    if second is None or second.dtype != pl.String or not _all_differ(second):
+        return False
+    return not any(cell.strip() in GAPS or is_value(cell.strip()) for cell in second.head(100))
 
 
 def _labels(
@@ -102,7 +111,7 @@ def _labels(
     return labels
 
 
-def _is_unique_text(column: Column, request: Request, reference: Collection[str]) -> bool:
+def _may_be_labels(column: Column, request: Request, reference: Collection[str]) -> bool:
     if request.id is not None or reference or column.cells.name in request.types or "" not in column.readings:
         return False
     values = column.readings[""]
@@ -188,26 +197,29 @@ def _settle(columns: dict[str, Column], body: Body, request: Request) -> dict[st
     shown = {next(iter(column.readings)) for column in columns.values() if len(column.readings) == 1}
     if not body.typed and any(cells.dtype.is_float() for cells in body.columns):
         shown.add(body.parsed_decimal)
-    finished, used = {}, set()
+    finished = {}
     for name, column in columns.items():
-        fitting = column.readings.keys()
-        if column.ambiguous():
-            choices = fitting & {request.options.decimal} or fitting & shown
-            # Only a point is ever assumed, and only where it is the decimal mark.
-            if not choices and body.usual_decimal == "." and column.cells.str.contains(".", literal=True).any():
-                choices = fitting & {"."}
-            if len(choices) != 1:
-                column.refuse_ambiguity()
-            fitting = dict.fromkeys(choices).keys()
-        if len(fitting) == 1:
-            used |= fitting
-        finished[name] = column.values(next(iter(fitting)))
+        convention = _choose(column, shown, body, request) if column.ambiguous() else next(iter(column.readings))
+        finished[name] = column.values(convention)
         request.notes += column.notes
-    if body.parsed_decimal in shown:
-        used.add(body.parsed_decimal)
     given = (request.options.decimal, request.options.date_order)
-    request.notes += [note for key, note in _CONVENTIONS.items() if key in used and key not in given]
+    request.notes += [note for key, note in _CONVENTIONS.items() if key in shown and key not in given]
     return finished
+
+
+def _choose(column: Column, shown: set[str], body: Body, request: Request) -> str:
+    """Pick among readings that differ, or refuse to."""
+    if request.options.decimal in column.readings:
+        return str(request.options.decimal)
+    choices = column.readings.keys() & shown
+    plain = "." in column.readings and column.cells.str.contains(".", literal=True).any()
+    if plain and (choices == {"."} or (not choices and body.usual_decimal == ".")):
+        return "."
+    if len(choices) != 1:
+        column.refuse_ambiguity()
+    (convention,) = choices
+    request.notes.append(f"{column.example(convention)}, as in the other columns")
+    return convention
 
 
 def _like(column: pl.Series, reference: pl.Series | None) -> pl.Series:
