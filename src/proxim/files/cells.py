@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import polars as pl
 
-# Python and Polars read these patterns alike. Leading space counts because spreadsheets may trim it.
-_RISKY = r"'*[=+\-@ \t\r\n]"
+# Python and Polars read these patterns alike. Leading space counts because spreadsheets may trim it,
+# and an empty label because readers take it for a stray separator.
+_RISKY = r"'*(?:[=+\-@ \t\r\n]|$)"
 _NUMBER = r"[+\-][0-9]+(\.[0-9]+)?([eE][+\-]?[0-9]+)?"
 
 
@@ -25,6 +26,11 @@ def protect(text: str) -> str:
 def unprotect(text: str) -> str:
     """Undo `protect`."""
     return text[1:] if re.match("'" + _RISKY, text) else text
+
+
+def protect_column(text: pl.Expr) -> pl.Expr:
+    """Apply `protect` to a Polars column of strings."""
+    return text.str.replace(f"^({_RISKY})", "'${1}").str.replace(f"^'({_NUMBER})$", "${1}")
 
 
 def unprotect_column(text: pl.Expr) -> pl.Expr:

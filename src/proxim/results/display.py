@@ -17,7 +17,9 @@ LONGEST_LABEL = 40
 
 def plain(label: object, limit: int = LONGEST_LABEL) -> str:
     """Return a label as one short line, with control characters spelled out so that no terminal obeys them."""
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(label)[: 4 * limit])
+    text = str(label)
+    text = text if len(text) <= 4 * limit else text[: 2 * limit] + text[-2 * limit :]
+    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
     if _width(text) <= limit:
         return text
     # Labels often share their beginning, so the end is kept too.
@@ -42,7 +44,7 @@ def _ends(count: int, room: int) -> list[int | None]:
     return [*range(room // 2), None, *range(count - (room - 1) // 2, count)]
 
 
-def _numbers(values: Sequence[float]) -> list[str]:
+def _numbers(values: Sequence[Any]) -> list[str]:
     """Format values with the same decimals, showing about four digits, and never a small value as 0."""
     sizes = [abs(value) for value in values if np.isfinite(value)]
     whole = all(size == int(size) for size in sizes)
@@ -93,7 +95,7 @@ class Grid(NamedTuple):
         head = _html_row(header, len(header))
         rows = "".join(_html_row(row, self.row_heads) for row in body)
         return (
-            f'<table class="tex2jax_ignore mathjax_ignore"><caption>{_escape(self.title)}</caption>'
+            f'<table class="tex2jax_ignore mathjax_ignore"><caption>{escape(self.title)}</caption>'
             f"<thead>{head}</thead><tbody>{rows}</tbody></table>"
         )
 
@@ -114,11 +116,12 @@ class Grid(NamedTuple):
         return cells
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
+    """Return text that HTML and a notebook show as it is."""
     # A dollar sign in an element of its own cannot open a formula, even where the table's classes are stripped.
     return html.escape(text).replace("$", "<span>$</span>")
 
 
 def _html_row(cells: list[str], heads: int) -> str:
     tags = ["th"] * heads + ["td"] * (len(cells) - heads)
-    return "<tr>" + "".join(f"<{tag}>{_escape(cell)}</{tag}>" for tag, cell in zip(tags, cells, strict=True)) + "</tr>"
+    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for tag, cell in zip(tags, cells, strict=True)) + "</tr>"

@@ -6,6 +6,7 @@ Stored values may be a memory map or a Zarr array larger than memory, so everyth
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,7 +48,7 @@ def cells(values: Any, diagonal: NDArray[Any] | None, rows: NDArray[Any], column
     if diagonal is None:
         return np.asarray(values.oindex[rows, columns] if hasattr(values, "oindex") else values[np.ix_(rows, columns)])
     i, j = np.broadcast_arrays(rows[:, None], columns)
-    block, apart = diagonal[i], i != j
+    block, apart = np.take(diagonal, i), i != j
     block[apart] = values[condensed_position(i[apart], j[apart], len(diagonal))]
     return block
 
@@ -82,15 +83,10 @@ def upper_triangle(values: Any) -> NDArray[Any]:
 
 def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Return an empty array, or refuse one that would not fit in memory."""
-    size = np.prod(shape, dtype=float) * np.dtype(dtype).itemsize
-    if size > 1e8:
-        import psutil
+    from proxim.engine.memory import require_memory
 
-        if size > (available := psutil.virtual_memory().available):
-            raise InputError(
-                f"This needs {size / 1e9:,.1f} GB of memory and {available / 1e9:,.1f} GB is free. "
-                "Work through the matrix with .bands(), or select some rows and columns by label."
-            )
+    remedy = "Work through the matrix with .bands(), or select some rows and columns by label."
+    require_memory(prod(shape) * np.dtype(dtype).itemsize, f"An array of {prod(shape):,} values", remedy)
     return np.empty(shape, dtype)
 
 

@@ -93,7 +93,7 @@ class Matrix(Result):
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of rows and columns, also when the values are condensed."""
-        return self.values.shape if self._diagonal is None else (len(self._diagonal),) * 2  # type: ignore[no-any-return]
+        return self.values.shape if self._diagonal is None else (len(self._diagonal),) * 2
 
     @property
     def row_labels(self) -> Any:
@@ -175,11 +175,14 @@ class Matrix(Result):
 
         return transforms.to_similarity(self, method)
 
-    def rescale(self, low: float | None = None, high: float | None = None) -> Matrix:
-        """Map the range from `low` to `high` onto [0, 1]. They default to the least and greatest value."""
+    def rescale(self, low: float | Bounds | None = None, high: float | None = None) -> Matrix:
+        """Map the range from `low` to `high` onto [0, 1]. They default to the least and greatest value.
+
+        The two may also be given as one pair, such as `bounds`.
+        """
         from proxim.results import transforms
 
-        return transforms.rescale(self, low, high)
+        return transforms.rescale(self, *(low if isinstance(low, tuple | list) else (low, high)))
 
     def absolute(self) -> Matrix:
         """Drop the signs, as when a strong negative correlation counts as close."""
@@ -280,7 +283,7 @@ def _select(key: Any, labels: Any, axis: str) -> NDArray[np.intp]:
         if key != slice(None):
             raise InputError("A Matrix is indexed by labels, lists of labels or `:`. For positions, slice .values.")
         return np.arange(len(labels))
-    if isinstance(key, list | range) or getattr(key, "shape", ()):
+    if isinstance(key, list | range) or getattr(key, "shape", None):
         return positions_of(label_array(key).tolist(), labels, axis)
     return positions_of([key], labels, axis).reshape(())
 

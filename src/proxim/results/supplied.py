@@ -23,11 +23,23 @@ def kind(name: str) -> str:
     return name
 
 
+def apparent_kind(values: NDArray[Any]) -> str:
+    """Return "similarity" for a square whose diagonal is all 1, or lies above most of the other values."""
+    if values.ndim == 1 or values.shape[0] != values.shape[1] or not values.size:
+        return "distance"
+    rows = np.arange(0, len(values), 1 + len(values) // 100)
+    own, sample = values[rows, rows][:, None], values[rows]
+    above, below = np.count_nonzero(own > sample), np.count_nonzero(own < sample)
+    return "similarity" if own.any() and (above > 3 * below or (own == 1).all()) else "distance"
+
+
 def labelled(source: Any, rows: Any, columns: Any) -> tuple[NDArray[Any], Any, Any]:
     """Return float values with their row and column labels. Labels that are passed win over the source's own."""
     own_rows = own_columns = None
     if hasattr(source, "row_labels"):
         source, own_rows, own_columns = source.values, source.row_labels, source.column_labels
+    elif hasattr(source, "collect") or hasattr(source, "compute"):
+        raise InputError("A matrix must be in memory, and this is lazy. Call its .collect() or .compute() first.")
     elif hasattr(source, "columns"):
         source, own_rows, own_columns = _from_frame(source)
     values = _floats(source)
@@ -39,6 +51,8 @@ def labelled(source: Any, rows: Any, columns: Any) -> tuple[NDArray[Any], Any, A
     for labels, count, axis in zip((rows, columns), shape, ("row", "column"), strict=True):
         if labels is not None and len(labels) != count:
             raise InputError(f"The matrix has {count:,} {axis}s but {len(labels):,} {axis} labels. Give one for each.")
+    if values.ndim == 1 and rows is not columns and list(rows) != list(columns):
+        raise InputError("A condensed matrix has the same labels on rows and columns. Give them once.")
     return values, rows, columns
 
 
