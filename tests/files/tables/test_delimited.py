@@ -75,7 +75,7 @@ def test_notes_name_only_what_is_not_the_default(read):
 @pytest.mark.parametrize("row", ["7,8", "7,8,9,10", "7"])
 def test_a_ragged_row_is_named_and_can_be_left_out(read, row):
     content = f'a,b,c\n1,"two\nlines",3\n4,x,6\n1,x,5\n{row}\n'
-    with pytest.raises(InputError, match=r"line 6 has \d fields.*--skip-lines 6"):
+    with pytest.raises(InputError, match=r"line 6 has \d field.*--skip-lines 6"):
         read(content)
     assert read(content, skip_lines=[6]).height == 3
 
@@ -120,6 +120,17 @@ def test_totals_are_not_taken_for_a_row(read):
 def test_single_columns(read):
     assert read("x\n1,5\n2,25\n3\n")["x"].to_list() == [1.5, 2.25, 3]
     assert read("line\nred fox\nblue jay\n").to_dict(as_series=False) == {"line": ["red fox", "blue jay"]}
+
+
+def test_a_column_of_text_with_commas_is_not_taken_for_a_titled_table(read):
+    content = "line\nred, fox\nblue, jay\ngrey, owl\n"
+    with pytest.raises(InputError, match="--separator none"):
+        read(content)
+    assert read(content, separator="none").height == 3
+
+
+def test_commas_in_every_line_of_a_semicolon_file(read):
+    assert read("weight, kg;age\n70,5;30\n80,5;40\n").row(0, named=True) == {"weight, kg": 70.5, "age": 30}
 
 
 def test_spaces_separate_only_on_request(read):

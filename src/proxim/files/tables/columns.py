@@ -144,7 +144,8 @@ class Column:
             misfits,
             f"is not {what}, as its column should be. Mend it, mark it as a gap with"
             f" {setting('missing_values', [word[:40]])}, or read the column as categories with"
-            f" {setting('types', {name: 'nominal'})}.",
+            f" {setting('types', {name: 'nominal'})}."
+            + (" If this row is part of the heading, see --skip-rows and --skip-lines." if misfits[0] else ""),
         )
 
     def _mostly(self, fits: pl.Series, misfits: pl.Series) -> bool:

@@ -1,4 +1,4 @@
-"""CSV and TSV. Polars parses a large regular file; the csv module parses any other, and knows its line numbers."""
+"""CSV and TSV. Polars parses a regular file; the csv module parses any other, and knows its line numbers."""
 
 import codecs
 import csv
@@ -40,7 +40,7 @@ def read(data: bytes, request: Request) -> Body:
     end = data.find(b"\n", max(SAMPLE_BYTES, SAMPLE_LINES * data.find(b"\n")))
     sample = data[: end + 1 or None].decode(errors="replace")
     dialect = _detect_dialect(sample, request)
-    body = _parse_regular(data, sample, dialect, request) if end > 0 else None
+    body = _parse_regular(data, sample, dialect, request)
     if body is None:
         head = _head(_rows(_decode(data, "utf-8"), dialect), dialect, request)
         body = layout.body_of(head, request, "line")
@@ -83,7 +83,9 @@ def _detect_dialect(sample: str, request: Request) -> _Dialect:
         import clevercsv
 
         lines = [line for line in re.split("\r\n|\r|\n", sample)[options.skip_rows :] if line.strip()][:50]
-        found = clevercsv.Sniffer().sniff("\n".join(lines)[:16_000].replace("\0", ""), list(_SEPARATORS))
+        # Commas are common in names and numbers, so they do not compete with a separator that every line has.
+        candidates = [mark for mark in "\t;" if all(mark in line for line in lines)] or list(_SEPARATORS)
+        found = clevercsv.Sniffer().sniff("\n".join(lines)[:16_000].replace("\0", ""), candidates)
         separator = _checked((found and found.delimiter) or "", lines, options)
         if found and found.quotechar == "'" and lines[0].startswith("'") and lines[0].endswith("'"):
             quote = "'"

@@ -46,11 +46,12 @@ def find_head(rows: list[Row], request: Request, unit: str) -> Head:
     if rows and rows[0][1][0].startswith("```") and "".join(rows[-1][1]).strip() == "```":
         rows = rows[1:-1]
     if not rows:
-        raise InputError("The file is empty.")
+        raise InputError("No rows are left to read." if skip_rows or skipped else "The file is empty.")
     if options.header is False:
         return Head([""] * Counter(len(cells) for _, cells in rows[:_LOOK_AHEAD]).most_common(1)[0][0], rows, notes)
 
     if options.skip_rows is None and (titles := _count_titles(rows[:_LOOK_AHEAD])):
+        _refuse_single_column(rows[:_LOOK_AHEAD], unit)
         notes.append(f"skipped the title above the header on {unit} {rows[titles][0]}")
         rows = rows[titles:]
     (line, header), rows = rows[0], rows[1:]
@@ -80,9 +81,10 @@ def body_of(head: Head, request: Request, unit: str) -> Body:
     for line, cells in rows:
         if len(cells) < least or (len(cells) > width and _filled(cells[width:])):
             raise InputError(
-                f"{unit} {line} has {len(cells)} fields, but the table has {width} columns:"
+                f"{unit} {line} has {len(cells)} field{'s' * (len(cells) > 1)}, but the table has {width} columns:"
                 f" {' | '.join(cells)[:60]!r}. Mend it, leave it out with {setting('skip_lines', [line])}, or give the"
                 f" right separator, such as {setting('separator', 'semicolon')}."
+                + (f" If it is the header, use {setting('skip_rows', line - 1)}." if line == rows[0][0] > 1 else "")
             )
     if empty := _count_empty(rows, request):
         head.notes.append(f"skipped {empty} empty {unit}{'s' * (empty > 1)}")
@@ -139,6 +141,17 @@ def _count_titles(rows: list[Row]) -> int:
     # A header with few names is still the header when nothing better follows.
     is_header = titles and _value_among([cell.strip() for cell in rows[titles][1]], rows[titles + 1 :]) is None
     return titles if is_header or all(count == 1 for count in filled[:titles]) else 0
+
+
+def _refuse_single_column(rows: list[Row], unit: str) -> None:
+    """Refuse a title that may as well be the name of one column of text with separators in it."""
+    (line, title), (after, _) = rows[:2]
+    lone = len(title) == 1 and after == line + 1 and not title[0].startswith("sep=")
+    if lone and not any(is_value(cell.strip()) for _, cells in rows for cell in cells):
+        raise InputError(
+            f"{unit} {line} has one field, {title[0][:60]!r}, and later ones have more. If it is a title, use"
+            f" {setting('skip_rows', line)}; if the file is one column, {setting('separator', 'none')}."
+        )
 
 
 def _value_among(names: list[str], rows: list[Row]) -> str | None:
