@@ -5,8 +5,9 @@ import math
 from proxim.catalogue import preparation
 from proxim.catalogue.parts import profile, scale_of
 from proxim.catalogue.registry import family
+from proxim.formula.embedding import Embedding
 from proxim.formula.functions import checked, log, log1p, maximum, minimum, ratio, sqrt, where, xlogx
-from proxim.formula.graph import Expr
+from proxim.formula.graph import Expr, X
 
 measure = family("counts", non_negative=True, undefined="a row of zeros has no profile")
 
@@ -60,7 +61,7 @@ def ruzicka(x: Expr, y: Expr) -> Expr:
     return ratio(common, x.sum() + y.sum() - common, empty=1)
 
 
-@measure(bounds=(0, math.sqrt(2)), metric="yes*", embedding=root_profile)
+@measure(bounds=(0, math.sqrt(2)), metric="yes*", embedding=Embedding(root_profile(X)))
 def hellinger(x: Expr, y: Expr) -> Expr:
     """sqrt(Σ (sqrt P - sqrt Q)²), for the row profiles P = x / Σx and Q = y / Σy
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from proxim.errors import InputError
 from proxim.formula.analysis import provably_symmetric, visibly_asymmetric
+from proxim.formula.embedding import Embedding
 from proxim.formula.functions import where
 from proxim.formula.graph import Expr, X, Y, number
 from proxim.formula.lowering import WEIGHTED, Formula, one_minus
@@ -57,8 +58,8 @@ class Measure:
     identical_rows_match: bool = False
     prepare: Callable[..., Step] | None = None
     """Given the reference rows and any parameters by keyword, makes the step that rows go through first."""
-    embedding: Callable[[Expr], Expr] | None = None
-    """Maps a row to a point, such that nearer points in Euclidean distance are closer rows. Searches use it."""
+    embedding: Embedding | Callable[..., Embedding] | None = None
+    """Rows as points, which lets searches skip most pairs; or a function from the parameters to that."""
 
     def __repr__(self) -> str:
         return f"<measure {self.name}: {self.description.partition(chr(10))[0] or self.kind}>"
@@ -140,7 +141,8 @@ def _bound(measure: Measure, arguments: tuple[tuple[str, Any], ...]) -> Measure:
         measure = replace(measure, symmetric=provably_symmetric(value))
     elif measure.symmetric and measure.is_users and visibly_asymmetric(value):
         raise InputError(f"{measure.name} is declared symmetric, but exchanging the rows changes its value.")
-    return replace(measure, function=_Traced(value))
+    embedding = measure.embedding(**dict(arguments)) if callable(measure.embedding) else measure.embedding
+    return replace(measure, function=_Traced(value), embedding=embedding)
 
 
 @lru_cache(maxsize=256)
@@ -150,6 +152,7 @@ def _form(measure: Measure, kind: Kind) -> Formula:
         value, low, high = one_minus(value), 1 - high, 1 - low
     elif kind != measure.kind:
         value, low, high = 1 / (1 + value), *((1 / (1 + high), 1 / (1 + low)) if low > -1 else (-math.inf, math.inf))
+    embedding = measure.embedding if isinstance(measure.embedding, Embedding) else None
     return Formula(
         value,
         (float(low), float(high)),
@@ -160,7 +163,7 @@ def _form(measure: Measure, kind: Kind) -> Formula:
         rescales=measure.gaps == "rescale",
         reranks=measure.reranks,
         identical_value=float(kind == "similarity") if measure.identical_rows_match else None,
-        embedding=None if measure.embedding is None else measure.embedding(X),
+        embedding=embedding.for_cutoffs(kind == "similarity", measure.bounds[1] <= 1) if embedding else None,
     )
 
 

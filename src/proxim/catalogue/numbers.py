@@ -3,16 +3,17 @@
 import math
 
 from proxim.catalogue import preparation
-from proxim.catalogue.parts import centred, cosine_between, positive, power_sum_root, scale_of, unit
+from proxim.catalogue.parts import centred, cosine_between, on_unit_sphere, positive, power_sum_root, scale_of, unit
 from proxim.catalogue.registry import family
 from proxim.errors import InputError
+from proxim.formula.embedding import DISTANCE, Embedding
 from proxim.formula.functions import arctan, binade, checked, maximum, sign, sinpi, sqrt, where
-from proxim.formula.graph import Expr
+from proxim.formula.graph import Expr, X
 from proxim.formula.lowering import EXTREME, GAPS
 
 measure = family("numbers")
 difference = family("numbers", gaps="rescale", metric="yes")
-direction = family("numbers", undefined="a row of zeros has no direction", embedding=unit)
+direction = family("numbers", undefined="a row of zeros has no direction")
 correlation = family(
     "numbers",
     kind="similarity",
@@ -20,20 +21,25 @@ correlation = family(
     metric="sqrt*",
     undefined="a constant row has no correlation",
     single_precision=True,
+    embedding=on_unit_sphere(centred(X)),
 )
 
 EARTH_RADIUS_KM = 6371.0088  # the mean radius
 
-
-def itself(x: Expr) -> Expr:
-    return x
+STRAIGHT, SQUARED = Embedding(), Embedding(reach=sqrt(DISTANCE))
 
 
-def centred_unit(x: Expr) -> Expr:
-    return unit(centred(x))
+def _power_embedding(*, p: float = 2, r: float | None = None) -> Embedding:
+    return Embedding(reach=DISTANCE if r is None else DISTANCE ** (r / p), order=float(p))
 
 
-@difference(single_precision=True, embedding=itself, sklearn="l2", spss="EUCLID")
+def _globe_embedding(*, unit: str, radius: float = EARTH_RADIUS_KM) -> Embedding:
+    latitude, longitude = (X[k] / preparation.HALF_TURNS[unit][0] for k in (0, 1))
+    ring = sinpi(0.5 - latitude)
+    return Embedding((sinpi(latitude), ring * sinpi(longitude), ring * sinpi(0.5 - longitude)), DISTANCE / radius)
+
+
+@difference(single_precision=True, embedding=STRAIGHT, sklearn="l2", spss="EUCLID")
 def euclidean(x: Expr, y: Expr) -> Expr:
     """sqrt(Σ (x - y)²)
 
@@ -42,7 +48,7 @@ def euclidean(x: Expr, y: Expr) -> Expr:
     return power_sum_root(x - y, 2, 2)
 
 
-@difference(single_precision=True, embedding=itself, metric="sqrt", scipy="sqeuclidean", spss="SEUCLID")
+@difference(single_precision=True, embedding=SQUARED, metric="sqrt", scipy="sqeuclidean", spss="SEUCLID")
 def squared_euclidean(x: Expr, y: Expr) -> Expr:
     """Σ (x - y)²
 
@@ -51,7 +57,7 @@ def squared_euclidean(x: Expr, y: Expr) -> Expr:
     return ((x - y) ** 2).sum()
 
 
-@difference(prepare=preparation.unit_variances, embedding=itself, scipy="seuclidean", also="karl_pearson seuclid")
+@difference(prepare=preparation.unit_variances, embedding=STRAIGHT, scipy="seuclidean", also="karl_pearson seuclid")
 def standardized_euclidean(x: Expr, y: Expr) -> Expr:
     """sqrt(Σ (x - y)² / variance), with the reference rows' variances unless `variances` are given
 
@@ -60,7 +66,14 @@ def standardized_euclidean(x: Expr, y: Expr) -> Expr:
     return euclidean(x, y)
 
 
-@difference(single_precision=True, scipy="cityblock", sklearn="l1", spss="BLOCK", also="taxicab city_block")
+@difference(
+    single_precision=True,
+    embedding=Embedding(order=1),
+    scipy="cityblock",
+    sklearn="l1",
+    spss="BLOCK",
+    also="taxicab city_block",
+)
 def manhattan(x: Expr, y: Expr) -> Expr:
     """Σ |x - y|
 
@@ -69,7 +82,15 @@ def manhattan(x: Expr, y: Expr) -> Expr:
     return abs(x - y).sum()
 
 
-@measure(single_precision=True, metric="yes", sklearn="infinity", r="maximum", spss="CHEBYCHEV", also="supremum")
+@measure(
+    single_precision=True,
+    embedding=Embedding(order=math.inf),
+    metric="yes",
+    sklearn="infinity",
+    r="maximum",
+    spss="CHEBYCHEV",
+    also="supremum",
+)
 def chebyshev(x: Expr, y: Expr) -> Expr:
     """max |x - y|
 
@@ -78,7 +99,7 @@ def chebyshev(x: Expr, y: Expr) -> Expr:
     return abs(x - y).max()
 
 
-@difference(metric="if p >= 1")
+@difference(metric="if p >= 1", embedding=_power_embedding)
 def minkowski(x: Expr, y: Expr, *, p: float = 2) -> Expr:
     """(Σ |x - y|^p)^(1/p), for p > 0
 
@@ -88,7 +109,7 @@ def minkowski(x: Expr, y: Expr, *, p: float = 2) -> Expr:
     return chebyshev(x, y) if p == math.inf else power(x, y, p=p, r=p)
 
 
-@difference(metric="if r >= max(p, 1)")
+@difference(metric="if r >= max(p, 1)", embedding=_power_embedding)
 def power(x: Expr, y: Expr, *, p: float, r: float) -> Expr:
     """(Σ |x - y|^p)^(1/r), for p > 0 and r > 0
 
@@ -97,7 +118,7 @@ def power(x: Expr, y: Expr, *, p: float, r: float) -> Expr:
     return manhattan(x, y) if p == r == 1 else power_sum_root(x - y, positive("p", p), positive("r", r))
 
 
-@measure(prepare=preparation.whitening, embedding=itself, metric="yes", gaps=None, weighable=False)
+@measure(prepare=preparation.whitening, embedding=STRAIGHT, metric="yes", gaps=None, weighable=False)
 def mahalanobis(x: Expr, y: Expr) -> Expr:
     """sqrt((x - y)ᵀ C⁻¹ (x - y)), with the reference rows' covariance C unless `covariance` is given
 
@@ -106,7 +127,7 @@ def mahalanobis(x: Expr, y: Expr) -> Expr:
     return euclidean(x, y)
 
 
-@measure(prepare=preparation.whitening, embedding=itself, metric="sqrt", gaps=None, weighable=False)
+@measure(prepare=preparation.whitening, embedding=SQUARED, metric="sqrt", gaps=None, weighable=False)
 def squared_mahalanobis(x: Expr, y: Expr) -> Expr:
     """(x - y)ᵀ C⁻¹ (x - y), with C as for mahalanobis
 
@@ -126,7 +147,14 @@ def canberra(x: Expr, y: Expr) -> Expr:
     return (abs(x - y) / maximum(abs(x) + abs(y), 1e-300)).sum()
 
 
-@direction(kind="similarity", bounds=(-1, 1), metric="sqrt*", single_precision=True, also="angular")
+@direction(
+    kind="similarity",
+    bounds=(-1, 1),
+    metric="sqrt*",
+    single_precision=True,
+    embedding=on_unit_sphere(X),
+    also="angular",
+)
 def cosine(x: Expr, y: Expr) -> Expr:
     """x·y / (‖x‖ ‖y‖)
 
@@ -135,7 +163,7 @@ def cosine(x: Expr, y: Expr) -> Expr:
     return cosine_between(x, y)
 
 
-@direction(bounds=(0, 1), metric="yes*", also="angular")
+@direction(bounds=(0, 1), metric="yes*", embedding=Embedding(unit(X), math.pi * DISTANCE), also="angular")
 def angle(x: Expr, y: Expr) -> Expr:
     """arccos(cosine) / π
 
@@ -146,7 +174,7 @@ def angle(x: Expr, y: Expr) -> Expr:
     return arctan(sqrt(squared_euclidean(u, v) / squared_euclidean(u, -v))) / (math.pi / 2)
 
 
-@direction(bounds=(0, 2), metric="yes*")
+@direction(bounds=(0, 2), metric="yes*", embedding=Embedding(unit(X)))
 def chord(x: Expr, y: Expr) -> Expr:
     """sqrt(2 - 2 cosine)
 
@@ -155,7 +183,7 @@ def chord(x: Expr, y: Expr) -> Expr:
     return sqrt(squared_euclidean(unit(x), unit(y)))
 
 
-@correlation(embedding=centred_unit, scipy="correlation", r="cor")
+@correlation(scipy="correlation", r="cor")
 def pearson(x: Expr, y: Expr) -> Expr:
     """the cosine of x - mean(x) and y - mean(y)
 
@@ -174,7 +202,7 @@ def _correlation_in_one_pass(x: Expr, y: Expr, exact: Expr) -> Expr:
     return checked(quick, unless=(x_spread * 16 <= x @ x) | (y_spread * 16 <= y @ y), then=exact)
 
 
-@correlation(embedding=centred_unit, prepare=preparation.ranking, reranks=True, scipy="spearmanr")
+@correlation(prepare=preparation.ranking, reranks=True, scipy="spearmanr")
 def spearman(x: Expr, y: Expr) -> Expr:
     """pearson of the ranks within each row; ties share their mean rank
 
@@ -193,7 +221,7 @@ def tanimoto(x: Expr, y: Expr) -> Expr:
     return (x @ y) / (x @ x + y @ y - x @ y)
 
 
-@difference(metric="no", skips_gaps_by_default=True, single_precision=True, embedding=itself)
+@difference(metric="no", skips_gaps_by_default=True, single_precision=True, embedding=STRAIGHT)
 def nan_euclidean(x: Expr, y: Expr) -> Expr:
     """sqrt(m/k Σ (x - y)²) over the k of m columns that both rows have
 
@@ -202,7 +230,14 @@ def nan_euclidean(x: Expr, y: Expr) -> Expr:
     return euclidean(x, y)
 
 
-@measure(prepare=preparation.coordinates, metric="yes", gaps=None, weighable=False, standardizable=False)
+@measure(
+    prepare=preparation.coordinates,
+    embedding=_globe_embedding,
+    metric="yes",
+    gaps=None,
+    weighable=False,
+    standardizable=False,
+)
 def haversine(x: Expr, y: Expr, *, unit: str, radius: float = EARTH_RADIUS_KM) -> Expr:
     """the great-circle distance between (latitude, longitude) points in unit="degrees" or "radians"
 

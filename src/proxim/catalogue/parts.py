@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from proxim.errors import InputError
+from proxim.formula.embedding import DISTANCE, Embedding
 from proxim.formula.functions import LONGEST_PRODUCT, binade, checked, maximum, power, root, sqrt, where
 from proxim.formula.graph import Expr
 from proxim.formula.lowering import EXTREME, FINEST, SINGLE
@@ -74,4 +75,12 @@ def cosine_between(x: Expr, y: Expr) -> Expr:
 
 
 def _beyond_single(x: Expr) -> Expr:
-    return where(x @ x < 2.0**60, where(x @ x < 2.0**-60, abs(x).max(), 0), 1)
+    """1 where float32 cannot be trusted with x·x. A row of zeros can, unless other values are tiny enough to look so."""
+    too_small = (x @ x < 2.0**-60) & ((x @ x > 0) | (FINEST < -70))
+    return where((x @ x < 2.0**60) & ~too_small, 0, 1)
+
+
+def on_unit_sphere(x: Expr) -> Embedding:
+    """The embedding of 1 - cosine. A row beyond float32's reach has no point, so it is never ruled out."""
+    x = in_range(x)
+    return Embedding(x * where(SINGLE & (_beyond_single(x) > 0), math.nan, 1 / sqrt(x @ x)), sqrt(2 * DISTANCE))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,22 +108,34 @@ class Comparison:
             self.arguments[prefix + name] = array
 
     def hoisted(self, rows: Operand, planes: tuple[Expr, ...], scalars: tuple[Expr, ...]) -> Arrays:
-        """These expressions' values for each row, as "plane0", "plane1", ... and "scalars"."""
+        """These expressions' values for each row, as "plane0", "plane1", ... and "scalars"; computed once."""
+        threads = self.context.workers.threads
+        return rows.derived(
+            (self.layout, planes, scalars), lambda: self.compute_hoisted(rows, planes, scalars, threads)
+        )
 
-        def compute() -> Arrays:
-            arguments = self.arguments | {"x." + name: array for name, array in self.row_arrays(rows).items()}
-            workers = Workers(self.context.workers.threads)
-            return compute_hoisted(planes, scalars, self.layout, arguments, rows.count, workers)
-
-        return rows.derived((self.layout, planes, scalars), compute)
+    def compute_hoisted(
+        self, rows: Operand, planes: tuple[Expr, ...], scalars: tuple[Expr, ...], threads: int | None
+    ) -> Arrays:
+        arguments = self.arguments | {"x." + name: array for name, array in self.row_arrays(rows).items()}
+        return compute_hoisted(planes, scalars, self.layout, arguments, rows.count, Workers(threads))
 
     def fill(self, sink: Sink, rows: range | None = None) -> int:
         """Send all pairs, or those of a range of rows of x, to a sink. Returns how many were undefined."""
         whole = Block(*((0, self.x.count) if rows is None else (rows.start, rows.stop)), 0, self.y.count)
+        work, cycles = self.plain_work(sink)
+        return self.context.workers.over_blocks(whole, sink.port.half, cycles, work)
+
+    def search(self, sink: Sink) -> int:
+        """Like `fill`, for a sink with a cut-off, so pairs that are sure to lie beyond it may be passed over."""
+        return self.fill(sink)
+
+    def plain_work(self, sink: Sink) -> tuple[Callable[[Block], int], float]:
+        """The function that sends every pair of a block to a sink, and about how many cycles a pair takes."""
         columns = self.arguments["stride"]
         if self.layout.reader is not DenseReader:
             kernel = compile_kernel(write_pair_by_pair, self.plan, self.layout, sink.port)
-            return self.run_blocks(kernel, sink, whole, 40 * columns, {}, 16 * columns)
+            return self.block_work(kernel, sink, {}, 16 * columns), 40 * columns
         hoisted = hoist(self.plan)
         if hoisted.planes or hoisted.scalars:
             self._add("x.", self.hoisted(self.x, hoisted.planes, hoisted.scalars))
@@ -131,22 +144,23 @@ class Comparison:
         sizes, scratch = tile_sizes(block, self.layout, columns, sink.tile_rows)
         kernel = compile_kernel(write_tiles, self.plan, self.layout, sink.port)
         cycles = block.cycles_per_column * columns + block.cycles_to_finish
-        return self.run_blocks(kernel, sink, whole, cycles, sizes, scratch)
+        return self.block_work(kernel, sink, sizes, scratch), cycles
 
-    def search(self, sink: Sink) -> int:
-        """Like `fill`, for a sink with a cut-off, so pairs that are sure to lie beyond it may be passed over."""
-        return self.fill(sink)
-
-    def run_blocks(
-        self, kernel: Kernel, sink: Sink, whole: Block, cycles_per_pair: float, extra: dict[str, Any], scratch: int
-    ) -> int:
-        """Run a kernel that takes r0, r1, c0 and c1 over the whole, on the call's threads."""
+    def block_work(self, kernel: Kernel, sink: Sink, extra: dict[str, Any], scratch: int) -> Callable[[Block], int]:
+        """The function that runs a kernel, which takes r0, r1, c0 and c1, on one block."""
 
         def work(block: Block) -> int:
             arguments = {**self.arguments, **sink.arguments, **extra}
             arguments["r0"], arguments["r1"], arguments["c0"], arguments["c1"] = block
             return with_scratch(scratch, arguments, lambda arguments: sink.run(kernel, arguments))
 
+        return work
+
+    def run_blocks(
+        self, kernel: Kernel, sink: Sink, whole: Block, cycles_per_pair: float, extra: dict[str, Any], scratch: int
+    ) -> int:
+        """Run such a kernel over the whole, on the call's threads."""
+        work = self.block_work(kernel, sink, extra, scratch)
         return self.context.workers.over_blocks(whole, sink.port.half, cycles_per_pair, work)
 
     def paired(self, left: NDArray[np.int64], right: NDArray[np.int64]) -> tuple[NDArray[Any], int]:

@@ -24,7 +24,7 @@ class Operand:
     Nothing here depends on the processor, and only the rows themselves are pickled.
     """
 
-    __slots__ = ("_derived", "count", "is_sparse", "remainder", "survey", "values", "width")
+    __slots__ = ("_derived", "count", "is_kept", "is_sparse", "remainder", "survey", "values", "width")
 
     def __init__(self, values: Any, remainder: NDArray[Any] | None = None, threads: int | None = None) -> None:
         self.values, self.remainder = values, remainder
@@ -33,13 +33,16 @@ class Operand:
         self.is_sparse = not isinstance(values, np.ndarray)
         stored = np.ascontiguousarray(values.data) if self.is_sparse else values
         self.survey: Survey = survey(stored, Workers(threads))
+        self.is_kept = False
+        """The rows will serve many calls, so what speeds up searches among them is worth building."""
         self._derived: dict[Hashable, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Operand, (self.values, self.remainder)
+        return Operand, (self.values, self.remainder), (None, {"is_kept": self.is_kept})
 
     def own_memory(self) -> None:
-        """Copy rows that the caller could change later. A memory map stays where it is."""
+        """Keep the rows for many calls, in a copy that the caller cannot change. A memory map stays where it is."""
+        self.is_kept = True
         if not is_mapped(self.values):
             self.values = self.values.copy()
 
@@ -49,7 +52,7 @@ class Operand:
         part.values = self.values[rows]
         part.remainder = None if self.remainder is None else self.remainder[rows]
         part.count, part.width = part.values.shape
-        part.is_sparse, part.survey, part._derived = self.is_sparse, self.survey, {}
+        part.is_sparse, part.is_kept, part.survey, part._derived = self.is_sparse, False, self.survey, {}
         return part
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:

@@ -1,8 +1,8 @@
 """A test that a value lies beyond a search's cut-off, made before its final root or division is taken."""
 
-from proxim.formula.graph import Expr, scalar
+from proxim.formula.graph import Expr, node
 
-CUTOFF = scalar("cutoff")
+CUTOFF = node("cutoff")
 
 # Wider than any rounding, in float32 too, of the steps that the test skips.
 _SLACK, _FLOOR = 2.0**-20, 2.0**-120

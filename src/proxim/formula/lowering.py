@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from proxim.formula.embedding import Embedding
 from proxim.formula.functions import maximum, minimum, where
 from proxim.formula.graph import (
     FALSE,
@@ -60,8 +61,8 @@ class Formula:
     """With gaps, each pair's shared values are ranked afresh."""
     identical_value: float | None = None
     """The value of two identical rows, gaps included, even when nothing in them can be compared."""
-    embedding: Expr | None = None
-    """The point for row X such that pairs are closer exactly when their points are closer in Euclidean distance."""
+    embedding: Embedding | None = None
+    """Rows as points, with `reach` written in a search's cut-off."""
 
 
 class Setting(NamedTuple):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from proxim.formula.graph import TRUE, Expr, number
 from proxim.jit import elementary
 from proxim.jit.function import Function
-from proxim.jit.values import BOOL, F64, Type, Value
+from proxim.jit.values import BOOL, F64, I32, Type, Value
 
 _OPERATIONS: dict[str, Callable[..., Value]] = {
     "add": operator.add,
@@ -84,7 +84,11 @@ def start(fn: Function, reduction: Expr, type: Type) -> Value:
     """A reduction's value before any column."""
     if reduction.op == "common":
         return fn.constant(type.integer, 0)
-    return fn.constant(type, -math.inf if reduction.op == "largest" else 0)
+    return fn.constant(type, 0 if _starts_at_zero(reduction) else -math.inf)
+
+
+def _starts_at_zero(reduction: Expr) -> bool:
+    return reduction.op == "total" or reduction.args[0].op == "abs"
 
 
 def step(reduction: Expr, so_far: Value, scope: Scope) -> Value:
@@ -92,7 +96,9 @@ def step(reduction: Expr, so_far: Value, scope: Scope) -> Value:
     if reduction.op == "common":
         return so_far + (scope[reduction.args[0]] & scope[reduction.args[1]]).intrinsic("ctpop")
     *terms, mask = reduction.args
-    if reduction.op == "largest":
+    if reduction.op == "largest" and _starts_at_zero(reduction):
+        updated = _larger_size(so_far, scope[terms[0].args[0]])
+    elif reduction.op == "largest":
         updated = so_far.maximum(scope[terms[0]])
     elif terms[1] is not number(1):
         updated = scope[terms[0]].times_plus(scope[terms[1]], so_far)
@@ -102,6 +108,17 @@ def step(reduction: Expr, so_far: Value, scope: Scope) -> Value:
     else:
         updated = so_far + scope[terms[0]]
     return updated if mask is TRUE else scope[mask].select(updated, so_far)
+
+
+def _larger_size(size: Value, value: Value) -> Value:
+    """max(size, |value|), passing over a NaN value. AVX-512 has one instruction for it."""
+    fn, type = size.fn, size.type
+    if not fn.target.vector_bits == type.bits * type.lanes == 512:
+        return size.maximum(abs(value))
+    larger_magnitude_without_sign, every_lane, usual_rounding = 0b1011, -1, 4
+    name = f"llvm.x86.avx512.mask.range.{'ps' if type.bits == 32 else 'pd'}.512"
+    mode, mask = fn.constant(I32, larger_magnitude_without_sign), fn.constant(Type(False, type.lanes), every_lane)
+    return fn.call(name, type, size, value, mode, size, mask, fn.constant(I32, usual_rounding))
 
 
 def _hidden_one(scope: Scope) -> Value:

@@ -247,10 +247,13 @@ class Function:
         with self.loop(start, stop, step) as begin:
             yield begin, (begin + step).minimum(stop)
 
-    @contextmanager
-    def each_lane(self, mask: Value) -> Iterator[Value]:
+    def each_lane(self, mask: Value) -> AbstractContextManager[Value]:
         """A loop over the positions of the lanes that are set."""
-        left = self.variable(mask.bitmask())
+        return self.each_bit(mask.bitmask())
+
+    @contextmanager
+    def each_bit(self, word: Value) -> Iterator[Value]:
+        left = self.variable(word)
         with self.repeat() as only_while:
             bits = left.value
             only_while(bits.ne(0))
