@@ -1,0 +1,1 @@
+"""proxim beside its fastest peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,52 @@
+"""Time proxim beside its peers in one run, check that the answers agree, and print each ratio against its target."""
+
+import argparse
+import os
+import re
+import sys
+
+from proxim.jit.target import host
+
+# Each peer gets its best kernel, or with PROXIM_VECTOR_BITS=256 its AVX2 one. They read these as they load.
+if host().vector_bits == 512:
+    os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
+elif host().vector_bits == 256:
+    os.environ |= {"OPENBLAS_CORETYPE": "Haswell", "FAISS_OPT_LEVEL": "AVX2", "FAISS_SIMD_LEVEL": "AVX2"}
+
+from threadpoolctl import threadpool_info
+
+from benchmarks import matrices, searches  # noqa: F401
+from benchmarks.contest import ROWS, measure
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("filter", nargs="?", default="", help="a regular expression; only matching rows run")
+    parser.add_argument("--list", action="store_true", help="print the rows' names and stop")
+    parser.add_argument("--rounds", type=int, default=5, help="runs of each contestant; the fastest counts")
+    arguments = parser.parse_args()
+    rows = [row for row in ROWS if re.search(arguments.filter, row.name)]
+    if arguments.list or not rows:
+        print("\n".join(row.name for row in rows or ROWS))
+        return 0 if rows else 2
+
+    print(f"{host().cpu}, {host().vector_bits}-bit vectors, {os.cpu_count()} cores")
+    for pool in threadpool_info():
+        print(f"  {pool['prefix']}: {pool.get('architecture') or pool['internal_api']}, {pool['num_threads']} threads")
+    print("\n| work | proxim | fastest peer | ratio | target | |\n|---|--:|--:|--:|--:|---|")
+    missed = 0
+    for row in rows:
+        ours, peer, theirs = measure(row.build(), arguments.rounds)
+        missed += (short := theirs / ours < row.target)
+        cells = row.name, duration(ours), f"{peer} {duration(theirs)}", f"{theirs / ours:.2f}x", f"{row.target:.3g}x"
+        print(f"| {' | '.join(cells)} | {'short' if short else ''} |", flush=True)
+    return 1 if missed else 0
+
+
+def duration(seconds):
+    if seconds < 1e-3:
+        return f"{seconds * 1e6:.1f} µs"
+    return f"{seconds * 1e3:.1f} ms" if seconds < 1 else f"{seconds:.2f} s"
+
+
+sys.exit(main())
