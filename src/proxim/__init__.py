@@ -14,6 +14,8 @@ from proxim.errors import InputError, UndefinedWarning
 from proxim.results import Matrix, Neighbors, Pairs
 
 if TYPE_CHECKING:
+    from proxim.api.counting import contingency
+    from proxim.api.listing import measures
     from proxim.files.tables import read_table
     from proxim.results import check, read_matrix
 
@@ -25,12 +27,14 @@ __all__ = [
     "Pairs",
     "UndefinedWarning",
     "check",
+    "contingency",
     "define",
     "distance",
     "distance_matrix",
     "fit",
     "from_sets",
     "from_texts",
+    "measures",
     "neighbors",
     "pairs",
     "read_matrix",
@@ -41,6 +45,7 @@ __all__ = [
 
 # These load Polars, SciPy or scikit-learn, so they wait until they are used.
 _ON_DEMAND = {"check": "results", "read_matrix": "results", "read_table": "files.tables"}
+_ON_DEMAND |= {"contingency": "api.counting", "measures": "api.listing"}
 _SUBMODULES = ("scipy", "sklearn")
 
 

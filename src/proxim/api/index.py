@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from numbers import Real
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from proxim.api.job import Job
 from proxim.api.options import Options, counting_number, one_of, switch
@@ -13,6 +13,9 @@ from proxim.catalogue.measure import Kind
 from proxim.data import Table, as_table
 from proxim.errors import InputError
 from proxim.results import Matrix, Neighbors, Pairs
+
+if TYPE_CHECKING:
+    from proxim.results.explanation import Explanation
 
 
 class Index:
@@ -27,6 +30,11 @@ class Index:
         # Dropping incomplete rows while comparing columns depends on the query too, so that case fits again.
         refits = self._pipeline.missing == "drop" and options.between == "columns"
         self._source = (table, measure) if refits else None
+        # `explain` shows rows as they were given, so the table is kept unless the prepared rows are the same numbers.
+        pipeline = self._pipeline
+        as_given = pipeline.encoder.plain or pipeline.reference.operand.values is table.cells
+        altered = pipeline.measure.prepare or options.standardize or pipeline.missing == "drop"
+        self._original = None if as_given and not altered and pipeline.used is None else table
 
     @property
     def measure(self) -> str:
@@ -82,6 +90,16 @@ class Index:
         with self._job(X, "similarity" if max_distance is None else "distance", options, is_search=True) as job:
             return job.pairs(float(threshold))
 
+    def explain(self, x: Any, y: Any, **options: Any) -> Explanation:
+        """One pair's value, each column's share of it, and the 2x2 table of binary data.
+
+        x and y are rows, or the labels of reference rows; where labels are not numbers, positions serve too. The
+        shares are of the measure's own form: a distance for gower, a similarity for cosine or jaccard.
+        """
+        from proxim.api.explaining import explain
+
+        return explain(self, x, y, options)
+
     def _table(self, data: Any) -> Table:
         return data if isinstance(data, Table) else as_table(data, between=self._pipeline.options.between)
 
@@ -103,8 +121,11 @@ class Index:
 
     def _paired(self, x: Any, y: Any, kind: Kind, given: dict[str, Any]) -> Any:
         tables = self._table(x), self._table(y)
-        pipeline = self._pipeline_for(*tables)
-        first, second = map(pipeline.side, tables, pipeline.encoder.encode_pair(*tables))
-        with Job(pipeline, first, second, kind, pipeline.options.for_call(given), is_search=False) as job:
+        with self._pair_job(tables, kind, given) as job:
             values = job.paired()
         return float(values[0]) if tables[0].single and tables[1].single else values
+
+    def _pair_job(self, tables: tuple[Table, Table], kind: Kind, given: dict[str, Any]) -> Job:
+        pipeline = self._pipeline_for(*tables)
+        first, second = map(pipeline.side, tables, pipeline.encoder.encode_pair(*tables))
+        return Job(pipeline, first, second, kind, pipeline.options.for_call(given), is_search=False)
