@@ -92,6 +92,7 @@ def test_gaps_and_kind(read):
         ("left,right,distance\n0,1,0.5\n0,2,0.25\n1,2,0.5\n", "pairs"),
         ("3\na 0 1 2\nb 1 0 3\n", "cut short"),
         ("3\na 0 1 2\nb 1 0 x\nc 2 3 0\n", "Line 3 .* 'x'"),
+        ("\x1c9\n\n2 1.5\n", "cut short"),
         ("999999999999\na 0\n", "cut short"),
     ],
 )

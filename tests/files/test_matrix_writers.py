@@ -60,7 +60,7 @@ def test_other_libraries_read_the_files(tmp_path):
     for extension in (".csv", ".parquet", ".npy"):
         matrix.save(tmp_path / f"m{extension}")
     expected = pd.DataFrame(SQUARE, NAMES, NAMES)
-    assert pd.read_csv(tmp_path / "m.csv", index_col=0, float_precision="round_trip").equals(expected)
+    assert pd.read_csv(tmp_path / "m.csv", index_col=0, dtype=str).astype(float).equals(expected)
     assert pd.read_parquet(tmp_path / "m.parquet").set_index("label").equals(expected)
     assert np.array_equal(np.load(tmp_path / "m.npy"), CONDENSED)
 

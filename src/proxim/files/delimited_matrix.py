@@ -58,10 +58,15 @@ def read_delimited(lines: list[str], *, quoted: bool = True) -> StoredMatrix:
         if line.text is not None:
             raise InputError(f"Line {line.at} has {line.text[:40]!r} where a number belongs. Mend it, or write NA.")
     rows = [line.first for line in body] if labelled else None
-    if rows and header and rows != header and list(map(str.strip, rows)) == list(map(str.strip, header)):
-        rows = header = list(map(str.strip, rows))
+    if rows and header and rows != header and _trimmed(rows) == _trimmed(header):
+        rows = header = _trimmed(rows)
     values = _values(body, header, rows)
     return StoredMatrix(values, rows and list(map(unprotect, rows)), header and list(map(unprotect, header)))
+
+
+def _trimmed(labels: list[str]) -> list[str]:
+    """Drop stray spaces. A protected label's spaces are its own."""
+    return [label if label.startswith("'") else label.strip() for label in labels]
 
 
 def _records(lines: list[str], separator: str, quoted: bool) -> Iterator[tuple[int, list[str]]]:
@@ -86,11 +91,14 @@ def _separator(lines: list[str]) -> str:
     """Return the first separator after which most of the last lines end in a number: labels may hold the others."""
     sample = [re.sub(r'"([^"]*)"', lambda cell: re.sub("[,;\t]", ".", cell[1]), line) for line in lines[-20:]]
     sample = [line for line in sample if line.strip()]
+    last = next(line for line in reversed(lines) if line.strip())
+    if (after_corner := lines[0][0]) in "\t;," and after_corner in last.lstrip():
+        return after_corner
     for separator in "\t;,":
         fits = [line.rpartition(separator) for line in sample if separator in line]
         # In "0 0,5" the comma is a decimal mark.
         fits = [fit for fit in fits if separator != "," or not re.fullmatch(r"(\S+ +)?([\d,]+ +)+\d+", fit[0].strip())]
-        if 3 * sum(number(last) is not None for *_, last in fits) >= max(1, len(sample)):
+        if 3 * sum(number(cell) is not None for *_, cell in fits) >= max(1, len(sample)):
             return separator
     return " "
 
@@ -115,7 +123,7 @@ def _parse(at: int, cells: list[str], marks: set[str]) -> _Line:
         marks.add("point")
     try:
         if "_" not in joined:
-            return _Line(at, first, np.array(rest, float), range(len(rest)), len(rest), None)
+            return _Line(at, first, np.fromiter(map(float, rest), float, len(rest)), range(len(rest)), len(rest), None)
     except ValueError:
         pass
     numbers = [number(cell) for cell in rest]

@@ -114,6 +114,7 @@ def _read_text(content: bytes, extension: str, encoding: str | None) -> StoredMa
     lines = io.StringIO(text, newline="").readlines()
     # A count alone on the first line, and then a name or several words on the second.
     counted = re.match(r"\s*[1-9]\d*[ \t]*[\r\n]\s*([^\W\d]|\S+[ \t]+\S|\d+\s*[\r\n]\s*\S+[ \t]+\S)", text)
-    if counted or extension in (".phy", ".phylip"):
+    empty_corner = text.startswith("\t") and (extension == ".tsv" or all(line.count("\t") == 1 for line in lines))
+    if (counted and not empty_corner) or extension in (".phy", ".phylip"):
         return read_phylip(lines)
     return read_delimited(lines, quoted=extension != ".lsmat")

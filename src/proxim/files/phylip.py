@@ -24,7 +24,7 @@ def read_phylip(lines: list[str]) -> StoredMatrix:
     (_, first), *body = [(at, line) for at, line in enumerate(lines, 1) if line.strip()]
     if not first.strip().isdecimal() or len(first.strip()) > 12:
         raise InputError(f"A PHYLIP file starts with its number of rows, not {first.strip()[:40]!r}.")
-    n = int(first)
+    n = int(first.strip())
     if n > len(body):
         raise InputError(f"The first line promises {n:,} rows, but only {len(body):,} lines follow. Is it cut short?")
     layouts = [[n] * n, range(n), range(1, n + 1), range(n - 1, -1, -1), range(n, 0, -1)]

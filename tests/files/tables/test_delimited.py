@@ -180,6 +180,10 @@ def test_what_first_shows_after_the_sample(long_file):
         read_table(long_file('2,1,"a,b"'))
 
 
+def test_a_late_thousands_point_among_decimal_commas(read):
+    assert read("a;b\n" + "0,5;1\n" * 9 + "1.234;2\n")["a"][-1] == 1234
+
+
 def test_a_long_regular_file_is_not_parsed_row_by_row(long_file, monkeypatch):
     monkeypatch.delattr(delimited.layout, "body_of")
     assert read_table(long_file("2,1,20000,")).shape == (6001, 4)

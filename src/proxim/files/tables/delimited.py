@@ -3,9 +3,11 @@
 import codecs
 import csv
 import io
+import mmap
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import chardet
 import polars as pl
@@ -18,6 +20,8 @@ from proxim.files.tables.numbers import EITHER_MARK
 from proxim.files.tables.options import FileOptions, setting
 from proxim.files.tables.request import Body, Request
 from proxim.files.tables.words import GAPS, fold
+
+Bytes = bytes | mmap.mmap
 
 SAMPLE_BYTES = 1 << 16
 SAMPLE_LINES = 20
@@ -33,14 +37,14 @@ class _Dialect:
     escape: str | None
 
 
-def read(data: bytes, request: Request) -> Body:
-    """Return the body of a delimited text file."""
+def read(data: Bytes, request: Request, path: Path | None = None) -> Body:
+    """Return the body of a delimited text file. Given the `path` that `data` maps, the file is not copied."""
     data = _as_utf8(data, request)
     # The sample holds whole lines, and enough of them when they are long.
     end = data.find(b"\n", max(SAMPLE_BYTES, SAMPLE_LINES * data.find(b"\n")))
     sample = data[: end + 1 or None].decode(errors="replace")
     dialect = _detect_dialect(sample, request)
-    body = _parse_regular(data, sample, dialect, request)
+    body = _parse_regular(data, path, sample, dialect, request)
     if body is None:
         head = _head(_rows(_decode(data, "utf-8"), dialect), dialect, request)
         body = layout.body_of(head, request, "line")
@@ -48,7 +52,7 @@ def read(data: bytes, request: Request) -> Body:
     return body
 
 
-def _as_utf8(data: bytes, request: Request) -> bytes:
+def _as_utf8(data: Bytes, request: Request) -> Bytes:
     encoding = request.options.encoding
     if encoding is None:
         # Plain ASCII tells nothing, so the sample is the first stretch of lines that holds anything else.
@@ -62,12 +66,12 @@ def _as_utf8(data: bytes, request: Request) -> bytes:
         if request.options.encoding is None:
             request.notes.append(f"encoding {encoding}; if letters look wrong, give --encoding")
         data = _decode(data, encoding).encode()
-    return data.removeprefix(codecs.BOM_UTF8)
+    return data[3:] if data[:3] == codecs.BOM_UTF8 else data
 
 
-def _decode(data: bytes, encoding: str) -> str:
+def _decode(data: Bytes, encoding: str) -> str:
     try:
-        return data.decode(encoding)
+        return str(data, encoding)
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise InputError(
@@ -156,7 +160,7 @@ def _head(rows: list[Row], dialect: _Dialect, request: Request) -> Head:
     return head
 
 
-def _parse_regular(data: bytes, sample: str, dialect: _Dialect, request: Request) -> Body | None:
+def _parse_regular(data: Bytes, path: Path | None, sample: str, dialect: _Dialect, request: Request) -> Body | None:
     """Parse with Polars, or return None if the file has anything that Polars would read another way or pass over."""
     options, (separator, quote) = request.options, (dialect.separator, dialect.quote)
     unusual = dialect.escape or separator == " " or not f"{separator}{quote}".isascii()
@@ -172,18 +176,26 @@ def _parse_regular(data: bytes, sample: str, dialect: _Dialect, request: Request
     if width < len(head.names) or any(len(cells) != width for _, cells in head.rows):
         return None
     if not data[-3:].strip():
-        data = data.rstrip(b"\r\n")
+        data = data[:].rstrip(b"\r\n")
 
     sampled = list(zip(*(cells for _, cells in head.rows), strict=True))
-    decimal = "," if separator != "," and any(_plain_type(cells, ",") == pl.Float64 for cells in sampled) else "."
+    decimal, sure = _decimal_mark(sampled, separator, options)
     as_written = {fold(name) for name in request.named} | {
         fold(name) for name, column in request.reference.items() if not column.dtype.is_numeric()
     }
     types = [
-        pl.String if not name or named_like_id(name) or fold(name) in as_written else _plain_type(cells, decimal)
+        pl.String if not name or named_like_id(name) or fold(name) in as_written else _plain_type(cells, decimal, sure)
         for name, cells in zip(_sample_names(head, width), sampled, strict=True)
     ]
-    frame = _parse(data, first, dialect, decimal, types, sampled)
+    source = path if path and isinstance(data, mmap.mmap) else data[:]
+    frame = _parse(source, first, dialect, decimal, types, sampled)
+    if (
+        frame is not None
+        and frame.height > len(head.rows)
+        and (doubtful := _doubtful(frame, sampled, decimal, data, first))
+    ):
+        types = [pl.String if at in doubtful else type for at, type in enumerate(types)]
+        frame = _parse(source, first, dialect, decimal, types, sampled)
     if frame is None or not _rows_are_whole(frame, data, first, dialect):
         return None
     columns = frame.get_columns()
@@ -204,20 +216,44 @@ def _sample_names(head: Head, width: int) -> list[str]:
     return [head.names[0], *names[1:]] if any(head.names) else names
 
 
-def _plain_type(cells: Sequence[str], decimal: str) -> type[pl.DataType]:
+def _decimal_mark(sampled: list[tuple[str, ...]], separator: str, options: FileOptions) -> tuple[str, bool]:
+    """Return the sample's decimal mark, and whether it is sure enough to settle numbers such as 1.234."""
+    if options.decimal not in (None, separator):
+        return str(options.decimal), True
+    shown = [mark for mark in ",." if any(_plain_type(cells, mark, False) == pl.Float64 for cells in sampled)]
+    if shown[:1] == [","] and separator != ",":
+        return ",", len(shown) == 1
+    commas = any(re.search(r"(?m)^[-+]?[\d. ]+,\d+$", "\n".join(cells)) for cells in sampled)
+    return ".", options.decimal is None and not commas and (separator != ";" or shown == ["."])
+
+
+def _doubtful(frame: pl.DataFrame, sampled: list[tuple[str, ...]], decimal: str, data: Bytes, first: int) -> set[int]:
+    """Return the columns of numbers in which Polars may have passed over something below the sample."""
+    # With a decimal comma Polars still takes 1.234 for a fraction.
+    points = decimal == "," and data.find(b".") >= 0 and _count_outside_text(".", frame, data, first) > 0
+    doubtful = {at for at, type in enumerate(frame.dtypes) if points and type == pl.Float64}
+    for at, column in enumerate(frame):
+        lengths = {len(cell) for cell in sampled[at] if cell not in GAPS} if column.dtype == pl.Int64 else set()
+        # Among integers of one length, a small one may be a code with a leading zero.
+        if len(lengths) == 1 and (length := lengths.pop()) > 2 and (column < 10 ** (length - 1)).any():
+            doubtful.add(at)
+    return doubtful
+
+
+def _plain_type(cells: Sequence[str], decimal: str, sure: bool) -> type[pl.DataType]:
     """Return the type that Polars can safely parse a column as, going by its first cells."""
     values = [cell for cell in cells if cell not in GAPS]
     text = "\n".join(values) + "\n"
     if re.fullmatch(r"(?:-?(?:[1-9][0-9]{0,17}|0[0-9]?)\n)+", text):
-        # Integers of one length may be codes, of which a later one has a leading zero.
-        return pl.String if len(values[0]) > 2 and len({*map(len, values)}) == 1 else pl.Int64
+        return pl.Int64
     if re.fullmatch(rf"(?:-?[0-9]+(?:[{decimal}][0-9]+)?(?:[eE][-+]?[0-9]+)?\n)+", text):
-        return pl.Float64 if any(decimal in cell and not re.match(EITHER_MARK, cell) for cell in values) else pl.String
+        fractions = (cell for cell in values if decimal in cell)
+        return pl.Float64 if any(sure or not re.match(EITHER_MARK, cell) for cell in fractions) else pl.String
     return pl.String
 
 
 def _parse(
-    data: bytes,
+    source: bytes | Path,
     first: int,
     dialect: _Dialect,
     decimal: str,
@@ -233,7 +269,8 @@ def _parse(
         schema = {f"column_{at + 1}": type for at, type in enumerate(attempt)}
         try:
             return pl.read_csv(
-                data,
+                source,
+                glob=False,
                 has_header=False,
                 skip_lines=first - 1,
                 schema=schema,
@@ -247,27 +284,31 @@ def _parse(
     return None
 
 
-def _rows_are_whole(frame: pl.DataFrame, data: bytes, first: int, dialect: _Dialect) -> bool:
+def _rows_are_whole(frame: pl.DataFrame, data: Bytes, first: int, dialect: _Dialect) -> bool:
     """Tell whether no row is empty or short, since Polars fills such rows with nulls."""
-    empty = layout.blank(frame.to_series(-1))
+    last = frame.to_series(-1)
+    empty = last.is_null() | (last.dtype == pl.String and last == "") if frame.width > 1 else layout.blank(last)
     if not empty.any():
         return True
-    for column in frame:
+    for column in sorted(frame, key=lambda column: column.dtype == pl.String):  # Numbers are quicker to check.
         if not (empty := empty & layout.blank(column)).any():
             break
     else:
         return False
-    separator = dialect.separator.encode()
-    above = sum(line.count(separator) for line, _ in zip(io.BytesIO(data), range(first - 1), strict=False))
-    quoted = _count_in_text(frame, dialect.separator) if dialect.quote and dialect.quote.encode() in data else 0
-    return _count(data, separator) - above - quoted == frame.height * (frame.width - 1)
+    quoted = frame if dialect.quote and data.find(dialect.quote.encode()) >= 0 else frame.clear()
+    return _count_outside_text(dialect.separator, quoted, data, first) == frame.height * (frame.width - 1)
 
 
-def _count(data: bytes, byte: bytes) -> int:
+def _count_outside_text(character: str, frame: pl.DataFrame, data: Bytes, first: int) -> int:
+    """Count a character in the table's lines, but not where it is part of a text cell."""
     import numpy as np  # Several times quicker than bytes.count.
 
+    start = 0
+    for _ in range(first - 1):
+        start = data.find(b"\n", start) + 1
     codes = np.frombuffer(data, np.uint8)
-    return sum(int(np.count_nonzero(codes[at : at + 2**18] == byte[0])) for at in range(0, len(data), 2**18))
+    found = sum(np.count_nonzero(codes[at : at + 2**18] == ord(character)) for at in range(start, len(data), 2**18))
+    return int(found) - _count_in_text(frame, character)
 
 
 def _count_in_text(frame: pl.DataFrame, character: str) -> int:

@@ -108,7 +108,8 @@ def finish(head: Head, columns: list[pl.Series], place: Callable[[int], str], re
 
 def blank(column: pl.Series) -> pl.Series:
     """Mark the cells that hold nothing."""
-    return (column.str.strip_chars() == "").fill_null(True) if column.dtype == pl.String else column.is_null()
+    has_text = column.dtype == pl.String and column.count()
+    return (column.str.strip_chars() == "").fill_null(True) if has_text else column.is_null()
 
 
 def _filled(cells: Sequence[str]) -> list[str]:

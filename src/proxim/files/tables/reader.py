@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import mmap
 import os
 import sys
 from dataclasses import fields
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _COMPRESSED = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}
 _NPY, _ZIP, _XLS = b"\x93NUMPY", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_PARQUET, _SPSS = b"PAR1", (b"$FL2", b"$FL3")
 
 
 def read_table(
@@ -76,10 +78,13 @@ def read_with_notes(
 def _read(path: Path | None, request: Request) -> Any:
     from proxim.files.tables import delimited, stored, table, workbook
 
-    if path and path.is_file():
+    if path and path.is_file() and path.stat().st_size:
         with path.open("rb") as file:
-            if file.read(len(_NPY)) == _NPY:
-                return stored.read_npy(path)
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if mapped[:8].startswith(_NPY):
+            return stored.read_npy(path)
+        if not mapped[:8].startswith((*_COMPRESSED, _ZIP, _XLS, _PARQUET, *_SPSS)):
+            return table.build(delimited.read(mapped, request, path), request)
     data = path.read_bytes() if path else sys.stdin.buffer.read()
     for magic, module in _COMPRESSED.items():
         if data.startswith(magic):
@@ -92,9 +97,9 @@ def _read(path: Path | None, request: Request) -> Any:
         return stored.read_npz(data)
     if data.startswith((_ZIP, _XLS)):
         body = workbook.read(data, request)
-    elif data.startswith(b"PAR1") and b"\0" in data[:1024]:  # A CSV header may start with PAR1 too.
+    elif data.startswith(_PARQUET) and b"\0" in data[:1024]:  # A CSV header may start with PAR1 too.
         body = stored.read_parquet(data)
-    elif data.startswith((b"$FL2", b"$FL3")):
+    elif data.startswith(_SPSS):
         body = stored.read_spss(data, request)
     else:
         body = delimited.read(data, request)

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from operator import call
 from typing import Any
 
 import polars as pl
@@ -25,7 +28,7 @@ def build(body: Body, request: Request) -> pl.DataFrame:
     cells, index = _named(body, request, reference)
     labels = _labels(cells, index, request, reference)
     finished: dict[str, pl.Series] = {}
-    pending: dict[str, Column] = {}
+    unread = {}
     for name, column in cells.items():
         declared = request.types.get(name)
         if name in labels:
@@ -35,9 +38,12 @@ def build(body: Body, request: Request) -> pl.DataFrame:
         elif declared == "ignore":
             finished[name] = column
         elif column.dtype == pl.String:
-            pending[name] = _read(column, declared, reference.get(name), body, request)
+            unread[name] = partial(_read, column, declared, reference.get(name), body, request)
         else:
             finished[name] = _without_codes(column, request)
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        pending = dict(zip(unread, pool.map(call, unread.values()), strict=True))
 
     first, *others = cells
     may_label = others and first in pending and _may_be_labels(pending[first], request, reference)
