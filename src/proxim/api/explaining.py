@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime, time
 from typing import Any
 
 import numpy as np
@@ -195,5 +196,6 @@ def _originals(pipeline: Pipeline, table: Table, listed: Positions, names: list[
     values: list[Any] = [None] * len(listed)
     for places, block in cells.parts(listed):
         for place, value, gap in zip(places, as_list(block.cells()[0]), block.missing()[0], strict=True):
-            values[place] = None if gap else value
+            is_day = isinstance(value, datetime) and value.time() == time()
+            values[place] = None if gap else value.date() if is_day else value
     return values

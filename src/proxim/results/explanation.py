@@ -69,7 +69,8 @@ class Explanation(LongTable):
         ]
 
     def _labels(self) -> dict[str, Any]:
-        return {"column": self.columns, "x": self.x, "y": self.y, "type": self.types, "note": self.notes}
+        words = {"type": [each or None for each in self.types], "note": [each or None for each in self.notes]}
+        return {"column": self.columns, "x": self.x, "y": self.y} | words
 
     def _label_arrays(self) -> dict[str, NDArray[Any]]:
         # A column of a file or a Polars frame has one type, so mixed values become text, with gaps left as gaps.

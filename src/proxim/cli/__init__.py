@@ -1,0 +1,52 @@
+"""The commands. They translate between a shell and the library, and have no logic of their own.
+
+commands  what each command takes and calls
+flags     flags generated from the library's declarations
+values    the syntax of flags' values
+inputs    from file names to what the verbs take
+output    results to a terminal, a pipe or a file
+messages  the summary, warnings and errors, in the words of the command line
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from proxim.cli.commands import parse
+from proxim.cli.messages import complain
+from proxim.errors import InputError, MissingExtraError, UndefinedWarning
+
+__all__ = ["main"]
+
+_FAILED, _INTERRUPTED = 2, 130
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Run one command, by default the process's own, and return its exit status."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", UndefinedWarning)
+        warnings.showwarning = lambda message, *_: complain("warning", message)
+        try:
+            status = _run(sys.argv[1:] if words is None else list(words))
+            sys.stdout.flush()
+            return status
+        except BrokenPipeError:
+            # The reader has all it wants. Python flushes once more on leaving, which would fail again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        except KeyboardInterrupt:
+            return _INTERRUPTED
+        except (InputError, MissingExtraError, OSError, MemoryError) as error:
+            complain("error", str(error) or "There is not enough memory.")
+            return _FAILED
+
+
+def _run(words: list[str]) -> int:
+    try:
+        given = parse(words)
+    except SystemExit:  # Help or the version was printed.
+        return 0
+    return int(given.run(given) or 0)
