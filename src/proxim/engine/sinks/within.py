@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from typing import Any
 
@@ -15,6 +16,10 @@ from proxim.jit.function import Function
 from proxim.jit.values import I64, Value
 
 _BYTES_WHILE_SORTING = 48  # per pair, at the peak of `result`
+
+
+class TooManyPairs(Exception):
+    """A search found more pairs than its caller will take at once."""
 
 
 class WithinPort(Port):
@@ -37,13 +42,16 @@ class WithinPort(Port):
 
 
 class WithinSink(Sink):
-    """Collects pairs among `reference_count` rows of Y. The threshold is rounded to the result's type."""
+    """Collects pairs among `reference_count` rows of Y, and raises TooManyPairs past `most` of them.
+
+    The threshold is rounded to the result's type.
+    """
 
     port: WithinPort
 
-    def __init__(self, threshold: float, reference_count: int, port: WithinPort) -> None:
+    def __init__(self, threshold: float, reference_count: int, port: WithinPort, most: float = math.inf) -> None:
         super().__init__(port, {"threshold": threshold, "reference_count": reference_count})
-        self._dtype = np.float32 if port.single else np.float64
+        self._dtype, self._most = np.float32 if port.single else np.float64, most
         self._cells, self._values = [np.empty(0, np.int64)], [np.empty(0, self._dtype)]
         self._capacity, self._count, self._checked, self._lock = 1 << 12, 0, 0, threading.Lock()
 
@@ -71,11 +79,13 @@ class WithinSink(Sink):
             self._cells.append(cells)
             self._values.append(values)
             self._count += len(cells)
-            if self._count > self._checked * 1.1:
+            if self._count > min(self._checked * 1.1, self._most):
                 self._checked = self._count
                 self._require_room(0)
 
     def _require_room(self, more: int) -> None:
+        if self._count + more > self._most:
+            raise TooManyPairs
         require_memory(
             (self._count + more) * _BYTES_WHILE_SORTING,
             f"Holding the {self._count + more:,} pairs found so far",
