@@ -6,7 +6,20 @@ from proxim.catalogue import preparation
 from proxim.catalogue.parts import profile, scale_of
 from proxim.catalogue.registry import family
 from proxim.formula.embedding import Embedding
-from proxim.formula.functions import checked, log, log1p, maximum, minimum, ratio, sqrt, where, xlogx
+from proxim.formula.functions import (
+    binade,
+    checked,
+    cross_difference,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    ratio,
+    sign,
+    sqrt,
+    where,
+    xlogx,
+)
 from proxim.formula.graph import Expr, X
 
 measure = family("counts", non_negative=True, undefined="a row of zeros has no profile")
@@ -22,8 +35,15 @@ def chi_square(x: Expr, y: Expr) -> Expr:
 
     Whether two sets of counts differ in their proportions. It grows with the totals.
     """
-    scale = scale_of(x, y)
-    return sqrt(_statistic(x / scale, y / scale)) * sqrt(scale)
+    scale = _middle_scale(x, y)
+    x, y = x / scale, y / scale
+    quick = _statistic(x, y, x * y.sum() - y * x.sum())
+    # Large totals magnify the rounding of that difference. Like totals give it again from x - y, which is exact.
+    alike = (x.sum() < 2 * y.sum()) & (y.sum() < 2 * x.sum())
+    u, v = where(alike, x - y, x), where(alike, (x + y) / 2, y)
+    careful = _statistic(x, y, cross_difference(u, v.sum(), v, u.sum()))
+    doubtful = x.sum() + y.sum() > 1e5 * maximum(quick, 1 / scale)
+    return sqrt(checked(quick, unless=doubtful, then=careful)) * sqrt(scale)
 
 
 @measure(bounds=(0, 1), spss="PH2")
@@ -32,12 +52,17 @@ def phi_square(x: Expr, y: Expr) -> Expr:
 
     Chi-square without the effect of the totals.
     """
-    x, y = x / scale_of(x, y), y / scale_of(x, y)
-    return sqrt(_statistic(x, y) / (x.sum() + y.sum()))
+    x, y = x / _middle_scale(x, y), y / _middle_scale(x, y)
+    return sqrt(_statistic(x, y, x * y.sum() - y * x.sum()) / (x.sum() + y.sum()))
 
 
-def _statistic(x: Expr, y: Expr) -> Expr:
-    return ((x * y.sum() - y * x.sum()) ** 2 / maximum(x + y, 1e-300)).sum() / (x.sum() * y.sum())
+def _middle_scale(x: Expr, y: Expr) -> Expr:
+    """A power of two that brings the products of x with y near 1."""
+    return binade(sqrt(scale_of(x)) * sqrt(scale_of(y)))
+
+
+def _statistic(x: Expr, y: Expr, imbalance: Expr) -> Expr:
+    return (imbalance**2 / maximum(x + y, 1e-307)).sum() / (x.sum() * y.sum())
 
 
 @measure(bounds=(0, 1), metric="sqrt", scipy="braycurtis", r="bray")
@@ -91,5 +116,10 @@ def aitchison(x: Expr, y: Expr, *, pseudocount: float = 0) -> Expr:
 
     For compositions, where only ratios carry information. Zeros need a pseudocount.
     """
-    u, v = (log(row + preparation.valid_pseudocount(pseudocount)) for row in (x, y))
-    return sqrt((((u - u.mean()) - (v - v.mean())) ** 2).sum())
+    added = preparation.valid_pseudocount(pseudocount)
+    u, v = log(x + added), log(y + added)
+    quick = (((u - u.mean()) - (v - v.mean())) ** 2).sum()
+    # The logarithm of a ratio keeps the digits that a difference of large logarithms loses.
+    log_ratio = where(abs(u - v) < 100, sign(x - y) * log1p(abs(x - y) / (minimum(x, y) + added)), u - v)
+    careful = ((log_ratio - log_ratio.mean()) ** 2).sum()
+    return sqrt(checked(quick, unless=u @ u + v @ v > 1e6 * maximum(quick, 1), then=careful))

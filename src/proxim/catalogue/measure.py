@@ -9,11 +9,11 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from proxim.errors import InputError
-from proxim.formula.analysis import provably_symmetric, visibly_asymmetric
 from proxim.formula.embedding import Embedding
-from proxim.formula.functions import where
+from proxim.formula.functions import propagating_nan, where
 from proxim.formula.graph import Expr, X, Y, number
 from proxim.formula.lowering import WEIGHTED, Formula, one_minus
+from proxim.formula.symmetry import symmetric_form, visibly_asymmetric
 
 if TYPE_CHECKING:
     from proxim.catalogue.preparation import Step
@@ -137,10 +137,12 @@ def _bound(measure: Measure, arguments: tuple[tuple[str, Any], ...]) -> Measure:
         ) from error
     if value.per_column:
         raise InputError(f"The formula of {measure.name} gives one value per column. End it with .sum() or .max().")
-    if measure.symmetric is None:
-        measure = replace(measure, symmetric=provably_symmetric(value))
-    elif measure.symmetric and measure.is_users and visibly_asymmetric(value):
-        raise InputError(f"{measure.name} is declared symmetric, but exchanging the rows changes its value.")
+    if measure.is_users:
+        if measure.symmetric and visibly_asymmetric(value):
+            raise InputError(f"{measure.name} is declared symmetric, but exchanging the rows changes its value.")
+        if measure.symmetric is not False and (regrouped := symmetric_form(value)) is not None:
+            measure, value = replace(measure, symmetric=True), regrouped
+        value = propagating_nan(value)
     embedding = measure.embedding(**dict(arguments)) if callable(measure.embedding) else measure.embedding
     return replace(measure, function=_Traced(value), embedding=embedding)
 

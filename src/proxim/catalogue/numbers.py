@@ -250,9 +250,14 @@ def haversine(x: Expr, y: Expr, *, unit: str, radius: float = EARTH_RADIUS_KM) -
     def cos(latitude: Expr) -> Expr:
         return sinpi(maximum(half_turn / 2 - abs(latitude) + half_turn_error / 2, 0) / half_turn)
 
-    # Across the date line, take a half turn off each longitude first: that is exact, and their difference is not.
-    seam = where(abs(x[1] - y[1]) > half_turn, sign(x[1] - y[1]), 0)
-    eastward = ((x[1] - seam * half_turn) - (y[1] + seam * half_turn) - seam * (2 * half_turn_error)) / (2 * half_turn)
+    def turns(longitude: Expr) -> Expr:
+        return where(abs(longitude) > half_turn, sign(longitude), 0)
+
+    # Turns come off each longitude before subtracting, which is exact; across the date line, half a turn off each.
+    start, end = (row[1] - turns(row[1]) * (2 * half_turn) for row in (x, y))
+    seam = turns(start - end)
+    lost = (seam + (turns(x[1]) - turns(y[1]))) * (2 * half_turn_error)
+    eastward = ((start - seam * half_turn) - (end + seam * half_turn) - lost) / (2 * half_turn)
     breadth = cos(x[0]) * cos(y[0])
     to_point = sinpi((x[0] - y[0]) / (2 * half_turn)) ** 2 + breadth * sinpi(eastward) ** 2
     to_antipode = sinpi((x[0] + y[0]) / (2 * half_turn)) ** 2 + breadth * sinpi(0.5 - abs(eastward)) ** 2

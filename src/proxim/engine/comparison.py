@@ -38,6 +38,8 @@ class Context(NamedTuple):
     presence: NDArray[np.float64] | None = None
     min_overlap: int = 1
     workers: Workers = Workers()
+    width: int | None = None
+    """The reference's number of columns, if it is not y's. Texts and sets can bring more."""
 
     @property
     def dtype(self) -> type[np.floating[Any]]:
@@ -77,7 +79,7 @@ class Comparison:
         weighted, gaps = context.weights is not None, survey.has_gaps
         packed = formula.binary and not weighted and not y.is_sparse
         remainder = x.remainder is not None or y.remainder is not None
-        if not context.single:
+        if not context.single or y.is_sparse:
             single = False
         elif packed:
             single = y.width < 2**24
@@ -181,4 +183,8 @@ class Comparison:
 
 def compare(formula: Formula, x: Operand, y: Operand, context: Context) -> Comparison:
     """The comparison that suits how the rows are stored."""
+    if x.is_sparse or y.is_sparse:
+        from proxim.engine.sparse.comparison import compare_sparse
+
+        return compare_sparse(formula, x, y, context)
     return Comparison(formula, x, y, context)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -39,11 +40,16 @@ def nearest(comparison: Comparison, k: int) -> tuple[Positions, NDArray[Any], in
     return *sink.result(Workers(context.workers.threads)), undefined
 
 
-def within(comparison: Comparison, threshold: float) -> tuple[Positions, Positions, NDArray[Any], int]:
-    """The rows of x, rows of y and values of the pairs within a threshold; and how many pairs were undefined."""
+def within(
+    comparison: Comparison, threshold: float, most: float = math.inf
+) -> tuple[Positions, Positions, NDArray[Any], int]:
+    """The rows of x, rows of y and values of the pairs within a threshold; and how many pairs were undefined.
+
+    Finding more than `most` raises TooManyPairs.
+    """
     same, formula = comparison.x is comparison.y, comparison.formula
     port = WithinPort(comparison.context.single, same and formula.symmetric, same, formula.larger_is_closer)
-    sink, undefined = _search(comparison, lambda _: WithinSink(threshold, comparison.y.count, port), 0)
+    sink, undefined = _search(comparison, lambda _: WithinSink(threshold, comparison.y.count, port, most), 0)
     return *sink.result(), undefined
 
 

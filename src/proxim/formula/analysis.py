@@ -4,45 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from proxim.formula.graph import ELEMENTWISE, Expr, X, Y, swap_sides, walk
-from proxim.formula.lowering import WIDTH, Formula, Setting, lower
-
-_ORDERLESS = frozenset({"add", "mul", "minimum", "maximum", "eq", "ne", "and", "or"})
-
-
-def provably_symmetric(value: Expr) -> bool:
-    """Whether exchanging x and y only reorders sums, products and the like. False may mean "not known"."""
-    return _signature(value) == _signature(swap_sides(value))
-
-
-def visibly_asymmetric(value: Expr) -> bool:
-    """Whether exchanging x and y changes the value on some sample rows of amounts or of 0 and 1."""
-    lowered, random = lower(Formula(value), Setting()).value, np.random.default_rng(0)
-    width = max(12, columns_addressed(value))
-    for x, y in [*random.random((4, 2, width)), *random.random((4, 2, width)).round()]:
-        forth, back = (evaluate(lowered, {X: a, Y: b, WIDTH: width})[lowered] for a, b in ((x, y), (y, x)))
-        if not np.isclose(forth, back, equal_nan=True):
-            return True
-    return False
-
-
-def _signature(root: Expr) -> str:
-    text: dict[Expr, str] = {}
-
-    def operands(expr: Expr, op: str) -> list[str]:
-        return [part for arg in expr.args for part in (operands(arg, op) if arg.op == op else [text[arg]])]
-
-    for expr in walk(root):
-        op, args = expr.op, expr.args
-        signless = op == "abs" or (op == "mul" and args[0] is args[1])
-        if signless and args[0].op == "sub":
-            op, parts = f"{op} of difference", sorted(text[arg] for arg in args[0].args)
-        elif op in _ORDERLESS:
-            parts = sorted(operands(expr, op))
-        else:
-            parts = [text[arg] for arg in args]
-        text[expr] = f"{op}[{expr.detail}]({','.join(parts)})"
-    return text[root]
+from proxim.formula.graph import ELEMENTWISE, Expr, X, Y, walk
 
 
 def uses_only_differences(value: Expr) -> bool:

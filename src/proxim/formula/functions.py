@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from proxim.errors import InputError
-from proxim.formula.graph import NAN, Expr, Operand, condition, node, number
+from proxim.formula.graph import NAN, Expr, Operand, condition, node, number, rewrite, walk
 
 SMALLEST_NORMAL = sys.float_info.min
 LONGEST_PRODUCT = 64  # higher whole powers cost less through exp and log
@@ -61,7 +61,7 @@ def log(a: Operand) -> Expr:
 def log1p(a: Operand) -> Expr:
     """log(1 + a), accurate for small a."""
     rounded = 1 + number(a)
-    return where(rounded == 1, a, log(rounded) * (a / (rounded - 1)))
+    return where((rounded == 1) | (rounded == math.inf), a, log(rounded) * (a / (rounded - 1)))
 
 
 def xlogx(a: Expr) -> Expr:
@@ -73,7 +73,8 @@ def power(base: Operand, exponent: Operand) -> Expr:
     """`base ** exponent`, by multiplication where the exponent allows."""
     base, exponent = number(base), number(exponent)
     if exponent.op != "constant":
-        return where(exponent == 0, 1, exp(exponent * log(base)))
+        negative_base = where(sinpi(exponent) == 0, sign(sinpi(exponent + 0.5)), NAN)
+        return where(exponent == 0, 1, exp(exponent * log(abs(base))) * where(base < 0, negative_base, 1))
     p = exponent.detail
     if p < 0:
         return 1 / power(base, -p)
@@ -120,12 +121,38 @@ def binade(a: Expr) -> Expr:
     return node("binade", minimum(maximum(a, SMALLEST_NORMAL), sys.float_info.max))
 
 
+def cross_difference(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
+    """a b - c d, accurate even where the two products nearly cancel."""
+    return (a * b - c * d) + (_product_error(a, b) - _product_error(c, d))
+
+
+def _product_error(a: Expr, b: Expr) -> Expr:
+    """What rounding takes from a * b. By Dekker's method: halves of 26 bits multiply exactly."""
+    a_high, b_high = (each * (2.0**27 + 1) - (each * (2.0**27 + 1) - each) for each in (a, b))
+    a_low, b_low = a - a_high, b - b_high
+    return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low
+
+
 def checked(quick: Expr, *, unless: Expr, then: Expr) -> Expr:
     """A quick form of a value, and the careful form for the few pairs where it cannot be trusted.
 
     The careful form runs one pair at a time, in float64.
     """
     return node("checked", quick, unless, then)
+
+
+def propagating_nan(value: Expr) -> Expr:
+    """The same formula with minima and maxima that are NaN if any operand is, as NumPy's are."""
+
+    def rule(expr: Expr) -> Expr:
+        if expr.op not in ("minimum", "maximum", "max"):
+            return expr
+        last = expr.args[-1]
+        if not any(part.op in ("div", "sqrt") or part is NAN for part in walk(last)):
+            return expr
+        return where((last != last).sum() > 0 if expr.op == "max" else last != last, NAN, expr)
+
+    return rewrite(value, rule)
 
 
 def _on_expression(function: Callable[..., Expr]) -> Callable[..., Expr]:
