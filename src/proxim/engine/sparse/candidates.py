@@ -102,7 +102,9 @@ def write_sharing(fn: Function, plan: SparsePlan, layout: Layout, port: Port, na
                 j = met[n + lane].to(I64)
                 pair, valid = scope_of([j], totals.lane(lane)), _is_pair(port, i, j)
                 value = pair[hoisted.value].to(port.type)
-                delivery.accept(i, j, settle_doubts(plan.pair, layout, value, pair[hoisted.doubtful] & valid, i, j), valid)
+                delivery.accept(
+                    i, j, settle_doubts(plan.pair, layout, value, pair[hoisted.doubtful] & valid, i, j), valid
+                )
     return delivery.undefined.value
 
 

@@ -215,18 +215,18 @@ def _mean_length(rows: Operand) -> float:
     return float(rows.values.nnz / max(1, rows.count))
 
 
-def _column_arrays(context: Context, width: int, unseen: int) -> Arrays:
+def _column_arrays(context: Context, width: int, unseen: int) -> dict[str, Any]:
     """What a sparse plan's `column` leaves name, and their totals over the reference's columns, each in two floats."""
-    arrays: Arrays = {} if context.weights is None else {"weights": context.weights}
+    arrays: dict[str, Any] = {} if context.weights is None else {"weights": context.weights}
     if context.presence is not None:
         weights = arrays.get("weights", 1)
         arrays |= {"always": weights * (1 - context.presence), "if_present": weights * context.presence}
     for name, amounts in list(arrays.items()):
         total = amounts.sum(dtype=np.longdouble)
-        arrays[name + ".total"] = np.array([total, total - float(total)], np.float64)
+        arrays |= {name + ".sum": float(total), name + ".rest": float(total - float(total))}
         if unseen:
             arrays[name] = np.pad(amounts, (0, unseen), constant_values=name != "if_present")
     if unseen:
-        arrays |= {"unseen": np.zeros(width + unseen), "unseen.total": np.zeros(2)}
+        arrays |= {"unseen": np.zeros(width + unseen), "unseen.sum": 0, "unseen.rest": 0}
         arrays["unseen"][width:] = 1
     return arrays

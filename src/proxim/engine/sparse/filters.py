@@ -141,7 +141,9 @@ def prefixes(rows: Arrays, classes: NDArray[np.int8], limits: Floats, workers: W
     count, size = len(limits), len(rows["slots"])
     found: Arrays = {"kept": np.zeros(size, bool), "counts": np.zeros(count + 1, np.int64), "suffix": limits.copy()}
     kernel, arguments = compile_kernel(_write_cuts), rows | found | {"classes": classes}
-    workers.over_rows(count, 8 * size / count + 200, lambda start, stop: kernel({**arguments, "start": start, "stop": stop}))
+    workers.over_rows(
+        count, 8 * size / count + 200, lambda start, stop: kernel({**arguments, "start": start, "stop": stop})
+    )
     kept = np.flatnonzero(found["kept"])
     return Prefixes(np.cumsum(found["counts"]), rows["slots"][kept], np.abs(rows["values"][kept]), found["suffix"])
 

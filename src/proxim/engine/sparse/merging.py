@@ -107,7 +107,7 @@ class _Rest:
         weights = dict.fromkeys(weight_and_term(each)[0] for each in reductions if each.op == "total")
         # Each total is kept in two floats, since what is left may be a tiny part of it.
         self.weights = {
-            weight: [fn.variable(fn.array(weight.detail + ".total", F64)[n]) for n in range(2)]
+            weight: [fn.variable(fn.real(weight.detail + part)) for part in (".sum", ".rest")]
             for weight in weights
             if weight is not ONE
         }

@@ -125,7 +125,11 @@ class _ScanWriter:
     def _add_panel(self, sums: dict[Expr, Pointer], i: Value, entry: Value, panel: Value, j0: Value, j1: Value) -> None:
         fn, lanes = self.fn, self.lanes
         types = {leaf: cell_type(leaf, self.narrow) for leaf in walk(Y, *sums) if leaf.op == "cell"}
-        panels = {leaf: fn.array(name := "panels." + leaf.detail[1], type) for leaf, type in types.items() if leaf.sides == Y_SIDE}
+        panels = {
+            leaf: fn.array(name := "panels." + leaf.detail[1], type)
+            for leaf, type in types.items()
+            if leaf.sides == Y_SIDE
+        }
         offset = panel * fn.extent(name, 1)
 
         def read(leaf: Expr) -> Value:

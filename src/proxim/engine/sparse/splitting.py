@@ -28,6 +28,7 @@ from proxim.formula.graph import (
     node,
     number,
     rewrite,
+    scalar,
     substitute,
     swap_sides,
     walk,
@@ -75,13 +76,17 @@ def sparse_plan(plan: Plan, counts_only: bool, has_unseen: bool) -> SparsePlan:
     careful = value if plan.careful is None else _in_sparse_terms(plan.careful)
     if has_unseen:
         doubtful |= _changes_the_width(value)
+
+    def as_plan(*roots: Expr) -> Plan:
+        first, second = (_with_whole_weights(root, has_unseen) for root in roots)
+        return Plan(first, second, None, plan.setting)
+
     splitter = _Splitter(value, doubtful)
     try:
-        quick = Plan(*splitter.split(counts_only), None, plan.setting)
+        hoisted = hoist(as_plan(*splitter.split(counts_only)))
     except _InseparableError:
-        hoisted, sums, product = hoist(Plan(value, doubtful, None, plan.setting), store_planes=False), None, None
+        hoisted, sums, product = hoist(as_plan(value, doubtful), store_planes=False), None, None
     else:
-        hoisted = hoist(quick)
         sums = tuple(each for group in passes([hoisted.value, hoisted.doubtful]) for each in group)
         product = next(iter(splitter.shared.values())) if len(sums) == 1 else None
     pair = Plan(hoisted.value, hoisted.doubtful, None if hoisted.doubtful is FALSE else careful, plan.setting)
@@ -110,6 +115,19 @@ def _in_sparse_terms(root: Expr) -> Expr:
             always, if_present = (substitute(term, {presence: number(flag)}) for flag in (0, 1))
             return weighted_total(column("always"), always) + weighted_total(column("if_present"), if_present)
         return _SIZE if expr is WIDTH else expr
+
+    return rewrite(root, rule)
+
+
+def _with_whole_weights(root: Expr, has_unseen: bool) -> Expr:
+    """Take the sum of all weights from the call. Added up around each row's entries, its last bit would vary by row."""
+
+    def rule(expr: Expr) -> Expr:
+        if expr.op != "total" or expr.sides or expr.args[0].op != "column":
+            return expr
+        weight, term = weight_and_term(expr)
+        further = weighted_total(UNSEEN, ONE) if has_unseen and weight.detail != "if_present" else ZERO
+        return term * (scalar(weight.detail + ".sum") + further)
 
     return rewrite(root, rule)
 
