@@ -1,6 +1,7 @@
 """The commands. They translate between a shell and the library, and have no logic of their own.
 
-commands  what each command takes and calls
+parser    what each command takes
+commands  what each command calls
 flags     flags generated from the library's declarations
 values    the syntax of flags' values
 inputs    from file names to what the verbs take
@@ -11,12 +12,13 @@ messages  the summary, warnings and errors, in the words of the command line
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
 
-from proxim.cli.commands import parse
 from proxim.cli.messages import complain
+from proxim.cli.parser import parse
 from proxim.errors import InputError, MissingExtraError, UndefinedWarning
 
 __all__ = ["main"]
@@ -26,6 +28,9 @@ _FAILED, _INTERRUPTED = 2, 130
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run one command, by default the process's own, and return its exit status."""
+    if words is None:
+        # Leaving by an exception removes a half-written file, which the default action would not.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with warnings.catch_warnings():
         warnings.simplefilter("default", UndefinedWarning)
         warnings.showwarning = lambda message, *_: complain("warning", message)

@@ -28,7 +28,7 @@ def paths(given: Namespace) -> list[str]:
     return [path for path in (given.file, getattr(given, "reference", None), *arrays) if path is not None]
 
 
-def load(given: Namespace) -> Loaded:
+def load(given: Namespace, client: Any) -> Loaded:
     """Read the reference, which is the only file if there is one, then the query in the same way, and fit."""
     _refuse_conflicts(given)
     options = flags.keywords(given, [*(each.name for each in flags.OPTIONS), *flags.parameters()])
@@ -54,7 +54,7 @@ def load(given: Namespace) -> Loaded:
         left_out = {name for name in types if not _is_chosen(name, given)}
         options["types"] = {name: declared for name, declared in types.items() if name not in left_out} or None
     rows = [None if table is None else _rows(table, label, given) for table in (reference, query)]
-    return Loaded(proxim.fit(rows[0], given.measure, **options), rows[1], label, notes)
+    return Loaded(proxim.fit(rows[0], given.measure, client=client, **options), rows[1], label, notes)
 
 
 def _refuse_conflicts(given: Namespace) -> None:

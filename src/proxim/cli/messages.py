@@ -16,14 +16,23 @@ _VERB_KEYWORDS = ["measure", "max_distance", "min_similarity", "condensed", "kin
 _PHRASES = {
     "out= (-o)": "-o",
     "`proxim measures` and proxim.measures() list": "`proxim measures` lists",
+    "Leave condensed out": "Leave out --condensed",
+    'Use "drop"': "Use --missing drop",
+    "present and absent need": "--present and --absent need",
+    "Pass a pseudocount": "Pass a --pseudocount",
     "Ask for its similarity": "Ask for its similarity, with --similarity or --min-similarity",
 }
 _MOST_NAMES = 12
 
 
+def inert(line: str) -> str:
+    """Spell out control characters, so that no terminal obeys them."""
+    return line if line.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+
+
 def say(line: str) -> None:
-    """Write one line, with control characters spelled out so that no terminal obeys them."""
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in line), file=sys.stderr)
+    """Write one line to standard error."""
+    print(inert(line), file=sys.stderr)
 
 
 def complain(level: str, message: object) -> None:
@@ -37,7 +46,7 @@ def with_flags(message: str) -> str:
     name = "|".join([*declared, *flags.parameters(), *_VERB_KEYWORDS, "ngrams", "weighting"])
     forms = [
         r"""(?P<kept>(?<![\w=])(?:'[^']*'|"[^"]*")|--[\w-]+)""",
-        rf" \((?:{name})=(?:[^()]|\([^()]*\))+\)",  # the reader gives both spellings
+        rf" \((?:{name})=(?:[^()]|\([^()]*\))*\)",  # the reader gives both spellings
         rf"""\b(?P<set>{name})=(?:(?P<quote>['"]?)(?P<value>[\w.-]*\w)(?P=quote))?""",
         rf"`(?P<marked>{name})`",
         rf"(?P<subject>(?:^|(?<=parameter ))(?:{name})(?= (?:must|is|has|takes|names)\b|[.:])|(?=\w*_)\b(?:{name})\b)",

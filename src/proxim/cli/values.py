@@ -37,6 +37,19 @@ def each(read: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     return lambda text: [read(entry) for entry in listed(text)]
 
 
+def lengths(text: str) -> int | list[int]:
+    """3, or the range 2,4"""
+    ends = each(whole)(text)
+    if len(ends) > 2 or not 1 <= ends[0] <= ends[-1]:
+        raise ArgumentTypeError(f"{text!r} is not a length such as 3, or a range such as 2,4")
+    return ends[0] if len(ends) == 1 else ends
+
+
+def target(text: str) -> str | None:
+    """A path, or - for standard output"""
+    return None if text == "-" else text
+
+
 def column_type(text: str) -> str | list[str]:
     """nominal, or low<medium<high"""
     return listed(text, "<") if "<" in text else text

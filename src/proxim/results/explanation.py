@@ -93,7 +93,7 @@ class Explanation(LongTable):
         return dict.fromkeys(self._labels(), places) | {"share": self.shares[places]} | repeated
 
     def _grid(self) -> Grid:
-        order = np.argsort(-self.shares, kind="stable")
+        order = np.argsort(-np.abs(self.shares), kind="stable")
         names = ["column", *self._heads(), "type", "share", *["note"] * any(self.notes)]
 
         def line(at: int, shown: list[int]) -> list[Any]:
