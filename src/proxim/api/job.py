@@ -35,7 +35,7 @@ class Job:
         single = options.dtype == "float32" if options.dtype else x.is_float32 and y.is_float32
         self.progress = ProgressBar(options.progress)
         workers = Workers(options.threads, self.progress)
-        self.context = Context(single, pipeline.weights, pipeline.presence, self.min_overlap, workers)
+        self.context = Context(single, pipeline.weights, pipeline.presence, self.min_overlap, workers, pipeline.width)
         self.comparison = compare(self.formula, x.operand, y.operand, self.context)
 
     def __enter__(self) -> Job:

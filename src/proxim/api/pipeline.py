@@ -18,7 +18,7 @@ from proxim.catalogue.standardizing import RowScaling, Scaling
 from proxim.data import Rows, Table, describe_cell, learn, take
 from proxim.engine.operand import Operand
 from proxim.errors import InputError, suggestion
-from proxim.formula.analysis import columns_addressed
+from proxim.formula.analysis import columns_addressed, uses_only_differences
 
 _AUTOMATIC = {
     "frame": "gower",
@@ -89,6 +89,7 @@ class Pipeline:
             raise lone_pair_error("the ranges of gower's columns")
 
         rows = self._learn(table)
+        labels, total = rows.labels, rows.values.shape[0]
         if self.missing == "drop" and options.between == "columns":
             unused = _has_gaps(rows, axis=0) | (False if unused is None else unused)
         self._choose_columns(unused)
@@ -104,13 +105,15 @@ class Pipeline:
             if (options.standardize_by == "column") == (options.between == "rows"):
                 statistics = self._reference(rows, lone).statistics("how to standardize")
                 self._standardize = Scaling.learn(options.standardize, statistics)
+                if operand.is_sparse and not declared.non_negative and uses_only_differences(self.measure.trace()):
+                    self._standardize = self._standardize.up_to_a_shift()
             else:
                 self._standardize = RowScaling(options.standardize)
         rows, operand = self._standardized(rows, operand)
         if declared.prepare:
             arguments = declared.arguments_for(declared.prepare, options.parameters)
             self._prepare = declared.prepare(self._reference(rows, lone), **arguments)
-        self.reference = self._side(table, rows, operand, kept)
+        self.reference = Side(self._prepared(rows, operand), labels, total, kept, table.holds_float32)
         if declared.is_users and (needed := columns_addressed(self.measure.trace())) > self.width:
             raise InputError(f"{declared.name} uses column {needed - 1}, and the rows have {self.width} columns.")
 
@@ -120,8 +123,10 @@ class Pipeline:
 
     def side(self, table: Table, rows: Rows | None = None) -> Side:
         """Query rows, made ready as the reference was. `rows` is the table, if it is already encoded."""
-        rows, kept = self._complete(self._used_columns(rows or self.encoder.encode(table)))
-        return self._side(table, *self._standardized(rows, self._checked(rows)), kept)
+        encoded = rows or self.encoder.encode(table)
+        rows, kept = self._complete(self._used_columns(encoded))
+        operand = self._prepared(*self._standardized(rows, self._checked(rows)))
+        return Side(operand, encoded.labels, encoded.values.shape[0], kept, table.holds_float32)
 
     def gap_columns(self, table: Table) -> NDArray[np.bool_]:
         """Marks the measured columns in which this query has a gap."""
@@ -208,10 +213,10 @@ class Pipeline:
             )
         return rows, operand
 
-    def _side(self, table: Table, rows: Rows, operand: Operand, kept: NDArray[np.intp] | None) -> Side:
+    def _prepared(self, rows: Rows, operand: Operand) -> Operand:
         if self._prepare and (prepared := self._prepare(rows)) is not rows:
             operand = self._operand(prepared, f"is too large for {self.measure.name}. Rescale the column.")
-        return Side(operand, table.labels, len(table), kept, table.holds_float32)
+        return operand
 
 
 def _has_gaps(rows: Rows, axis: int) -> NDArray[np.bool_]:

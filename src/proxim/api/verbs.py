@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from proxim.api.index import Index
 from proxim.api.options import read_options
 from proxim.catalogue.measure import Kind
 from proxim.data import as_table
+from proxim.data.blocks import Numbers
+from proxim.data.grid import Grid
 from proxim.errors import InputError
 from proxim.results import Matrix, Neighbors, Pairs
 
@@ -80,12 +84,10 @@ def fit(Y: Any, measure: Any = "auto", **options: Any) -> Index:
     The options are `id`, `between`, `weights`, `standardize`, `standardize_by`, `missing`, `min_overlap`, `types`,
     `present`, `absent`, `dtype`, `threads`, `progress` and `client`, and the measure's own parameters, such as `p`.
     """
-    index = _index(Y, None, measure, options)
-    index._pipeline.reference.operand.own_memory()
-    return index
+    return _index(Y, None, measure, options, keep=True)
 
 
-def _index(X: Any, Y: Any, measure: Any, given: dict[str, Any]) -> Index:
+def _index(X: Any, Y: Any, measure: Any, given: dict[str, Any], *, keep: bool = False) -> Index:
     options = read_options(given)
     table = as_table(X if Y is None else Y, id=options.id, between=options.between)
     if table.single and table.form not in ("sets", "texts"):
@@ -93,7 +95,26 @@ def _index(X: Any, Y: Any, measure: Any, given: dict[str, Any]) -> Index:
             "A flat list is one row, and this needs a table of rows. Write [[1, 2, 3]] for one row, or "
             "[[1], [2], [3]] for one column. To compare two rows, use proxim.distance(x, y)."
         )
-    return Index(table, measure, options)
+    index = Index(table, measure, options)
+    if keep:
+        operand = index._pipeline.reference.operand
+        operand.is_kept = True
+        if not isinstance(X, list | tuple) and _shares_memory(operand.values, table.cells):
+            operand.own_memory()
+    return index
+
+
+def _shares_memory(values: Any, cells: Any) -> bool:
+    """Whether prepared rows may still lie in the arrays that the caller passed."""
+
+    def arrays(held: Any) -> list[Any]:
+        if isinstance(held, Grid):
+            return [block.values for block in held.blocks if isinstance(block, Numbers)]
+        if isinstance(held, np.ndarray):
+            return [held]
+        return [held.data, held.indices, held.indptr] if hasattr(held, "indptr") else []
+
+    return any(np.may_share_memory(a, b) for a in arrays(values) for b in arrays(cells))
 
 
 def _paired(x: Any, y: Any, measure: Any, kind: Kind, given: dict[str, Any]) -> Any:

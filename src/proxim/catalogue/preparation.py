@@ -15,12 +15,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxim.catalogue.standardizing import Floats, Scaling, Statistics
+from proxim.catalogue.standardizing import Floats, Scaling, Statistics, statistics
 from proxim.data import Rows, describe_cell
 from proxim.engine import dot
 from proxim.engine.memory import require_memory
 from proxim.engine.reranking import ranks
 from proxim.engine.schedule import Workers
+from proxim.engine.sparse.ranks import sparse_ranks
+from proxim.engine.sparse.storage import filled, known_width
 from proxim.errors import InputError
 
 Step = Callable[[Rows], Rows]
@@ -48,11 +50,11 @@ class Reference:
             raise lone_pair_error(what, instead)
         if (count := self.rows.values.shape[0]) < 2:
             raise InputError(f"Learning {what} takes at least 2 reference rows, not {count}. Give more rows{instead}.")
-        return Statistics(self.rows, axis=0)
+        return statistics(self.rows, axis=0)
 
     def scaling_by(self, deviations: Floats) -> Scaling:
         """Division by given standard deviations, from an origin among the data so that an offset costs no digits."""
-        origin = Statistics(self.rows, axis=0).origin
+        origin = statistics(self.rows, axis=0).origin
         return Scaling(origin, np.zeros_like(origin), np.where(deviations == 0, np.inf, deviations))
 
 
@@ -65,8 +67,15 @@ def lone_pair_error(what: str, instead: str = "") -> InputError:
 
 def unit_variances(reference: Reference, *, variances: Any = None) -> Step:
     if variances is None:
-        return Scaling.learn("z", reference.statistics("the columns' variances", "variances"))
-    return reference.scaling_by(np.sqrt(reference.per_column(variances, "variances")))
+        scaling = Scaling.learn("z", reference.statistics("the columns' variances", "variances"))
+    else:
+        scaling = reference.scaling_by(np.sqrt(reference.per_column(variances, "variances")))
+    return scaling if isinstance(reference.rows.values, np.ndarray) else scaling.up_to_a_shift()
+
+
+def _dense_for_whitening(rows: Rows) -> Rows:
+    what = "Mahalanobis distance, with its covariance of all columns,"
+    return replace(rows, values=filled(rows.values, known_width(rows), what, "Use standardized_euclidean."))
 
 
 @dataclass(frozen=True)
@@ -76,7 +85,7 @@ class _Whitening:
     threads: int | None
 
     def __call__(self, rows: Rows) -> Rows:
-        rows = self.scaling(rows)
+        rows = self.scaling(_dense_for_whitening(rows))
         return replace(rows, values=dot(rows.values, self.matrix, self.threads))
 
 
@@ -86,7 +95,8 @@ def whitening(reference: Reference, *, covariance: Any = None) -> Step:
     It works on the correlation matrix, so the columns' units cannot make it look singular, and takes the symmetric
     root, so each new column still belongs to an old one.
     """
-    rows = reference.rows
+    rows = _dense_for_whitening(reference.rows)
+    reference = replace(reference, rows=rows)
     count, width = rows.values.shape
     names = range(width) if rows.columns is None else rows.columns
     if covariance is None and count <= width and not reference.lone:
@@ -146,6 +156,8 @@ def ranking(reference: Reference) -> Step:
 
 def _ranked(weights: Floats | None, threads: int | None, rows: Rows) -> Rows:
     values = rows.values
+    if not isinstance(values, np.ndarray):
+        return replace(rows, values=sparse_ranks(values, known_width(rows), weights, Workers(threads)))
     if rows.remainder is not None:
         # Complex numbers sort by their real part and then their imaginary part, as value and remainder do.
         exact = np.unique(values + 1j * rows.remainder, return_inverse=True)[1].reshape(values.shape)
@@ -164,8 +176,13 @@ def strictly_positive(reference: Reference, *, pseudocount: float = 0) -> Step:
 
 
 def _refuse_zeros(active: bool, rows: Rows) -> Rows:
-    if active:
-        _refuse(rows, rows.values == 0, "has no logarithm. Pass a pseudocount, such as 1, to add to every value")
+    values, complaint = rows.values, "has no logarithm. Pass a pseudocount, such as 1, to add to every value"
+    if active and isinstance(values, np.ndarray):
+        _refuse(rows, values == 0, complaint)
+    elif active and len(short := np.flatnonzero(np.diff(values.indptr) < values.shape[1])):
+        stored = values.indices[values.indptr[short[0]] : values.indptr[short[0] + 1]]
+        first_zero = int((stored == np.arange(len(stored))).sum())
+        raise InputError(f"The value 0 in {describe_cell(rows, int(short[0]), first_zero)} {complaint}.")
     return rows
 
 
@@ -197,7 +214,7 @@ def coordinates(reference: Reference, *, unit: str) -> Step:
 
 def _located(picks: list[int], unit: str, rows: Rows) -> Rows:
     names = None if rows.columns is None else [rows.columns[k] for k in picks]
-    rows = Rows(np.ascontiguousarray(rows.values[:, picks]), rows.labels, names)
+    rows = Rows(np.ascontiguousarray(filled(rows.values[:, picks], 2, "haversine", "")), rows.labels, names)
     # The slack admits a pole whose latitude in radians was rounded to float32.
     limits = np.array([0.5, 2]) * HALF_TURNS[unit][0] * (1 + 1e-7)
     remedy = f"is no coordinate in {unit}. Check the unit, and that latitude comes before longitude"
