@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 from numbers import Real
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, cast, overload
 
-from proxim.api.job import Job
+import numpy as np
+
+from proxim.api.job import Job, refuse_sharing
 from proxim.api.options import Options, counting_number, one_of, switch
-from proxim.api.pipeline import Pipeline
+from proxim.api.pipeline import Pipeline, Side
+from proxim.api.storage import Saved, Target, file_of, is_stored
 from proxim.catalogue.measure import Kind
 from proxim.data import Table, as_table
 from proxim.errors import InputError
@@ -22,8 +25,12 @@ class Index:
     """What `proxim.fit` returns. It can be pickled, and used from several threads at once.
 
     Where a method's X is left out, the reference rows are compared with each other. Every method also takes
-    `min_overlap`, `dtype`, `threads`, `progress` and `client`.
+    `min_overlap`, `dtype`, `threads`, `progress` and `client`, and `out` as the function of its name does.
     """
+
+    _file: Any = None
+    """Where the reference rows were read from, if from a file."""
+    _in_memory = True
 
     def __init__(self, table: Table, measure: Any, options: Options, *, lone: bool = False) -> None:
         self._pipeline = Pipeline(table, measure, options, lone=lone)
@@ -47,7 +54,7 @@ class Index:
         return self._pipeline.encoder.types
 
     def __len__(self) -> int:
-        return self._pipeline.reference.operand.count
+        return self._pipeline.reference.length
 
     def __repr__(self) -> str:
         return f"<Index: {self.measure}, {len(self):,} rows x {self._pipeline.width:,} columns>"
@@ -62,33 +69,51 @@ class Index:
 
     def distance_matrix(self, X: Any = None, *, condensed: bool = False, out: Any = None, **options: Any) -> Matrix:
         """The distance of each row of X to each reference row."""
-        with self._job(X, "distance", options) as job:
+        with self._job(X, "distance", options, out) as job:
             return job.matrix(switch("condensed", condensed), out)
 
     def similarity_matrix(self, X: Any = None, *, condensed: bool = False, out: Any = None, **options: Any) -> Matrix:
         """The similarity of each row of X to each reference row."""
-        with self._job(X, "similarity", options) as job:
+        with self._job(X, "similarity", options, out) as job:
             return job.matrix(switch("condensed", condensed), out)
 
-    def neighbors(self, X: Any = None, *, k: int = 10, kind: str | None = None, **options: Any) -> Neighbors:
+    @overload
+    def neighbors(self, X: Any = None, *, out: tuple[Any, Any] | None = None, **options: Any) -> Neighbors: ...
+    @overload
+    def neighbors(self, X: Any = None, *, out: Target, **options: Any) -> Saved: ...
+    def neighbors(self, X: Any = None, *, k: int = 10, kind: str | None = None, out: Any = None, **options: Any) -> Any:
         """The k nearest reference rows of each row of X. Ties go to the lower row."""
         if kind is None:
             kind = "distance" if self._pipeline.measure.has("distance") else "similarity"
         k, kind = counting_number("k", k), one_of("kind", kind, ("distance", "similarity"))
-        with self._job(X, cast(Kind, kind), options, is_search=True) as job:
-            return job.neighbors(k)
+        with self._job(X, cast(Kind, kind), options, out, is_search=True) as job:
+            return job.neighbors(k, out)
 
+    @overload
+    def pairs(self, X: Any = None, *, out: None = None, **options: Any) -> Pairs: ...
+    @overload
+    def pairs(self, X: Any = None, *, out: Target, **options: Any) -> Saved: ...
     def pairs(
-        self, X: Any = None, *, max_distance: float | None = None, min_similarity: float | None = None, **options: Any
-    ) -> Pairs:
+        self,
+        X: Any = None,
+        *,
+        max_distance: float | None = None,
+        min_similarity: float | None = None,
+        out: Any = None,
+        **options: Any,
+    ) -> Any:
         """All pairs of a row of X and a reference row within one inclusive threshold."""
         if (max_distance is None) == (min_similarity is None):
             raise InputError("Give one threshold for pairs: max_distance or min_similarity.")
         threshold = min_similarity if max_distance is None else max_distance
-        if isinstance(threshold, bool) or not isinstance(threshold, Real) or math.isnan(threshold):
+        if isinstance(threshold, bool) or not isinstance(threshold, Real) or threshold != threshold:
             raise InputError(f"The threshold must be a number, not {threshold!r}.")
-        with self._job(X, "similarity" if max_distance is None else "distance", options, is_search=True) as job:
-            return job.pairs(float(threshold))
+        try:
+            limit = float(threshold)
+        except OverflowError:
+            limit = -math.inf if threshold < 0 else math.inf
+        with self._job(X, "similarity" if max_distance is None else "distance", options, out, is_search=True) as job:
+            return job.pairs(limit, out)
 
     def explain(self, x: Any, y: Any, **options: Any) -> Explanation:
         """One pair's value, each column's share of it, and the 2x2 table of binary data.
@@ -109,15 +134,28 @@ class Index:
         unused = self._pipeline.gap_columns(tables[0]) | self._pipeline.gap_columns(tables[-1])
         return Pipeline(*self._source, self._pipeline.options, unused=unused)
 
-    def _job(self, X: Any, kind: Kind, given: dict[str, Any], *, is_search: bool = False) -> Job:
-        pipeline = self._pipeline
+    def _job(self, X: Any, kind: Kind, given: dict[str, Any], out: Any, *, is_search: bool = False) -> Job:
+        options = self._pipeline.options.for_call(given)
+        if out is not None:
+            refuse_sharing(out, X)
+            if (target := file_of(out)) is not None:
+                from proxim.files.atomic import refuse_overwriting
+
+                refuse_overwriting(target, [self._file, file_of(X)])
+        streams = out is not None and (is_search or not isinstance(out, np.ndarray) or is_stored(out))
+        if streams or options.client is not None or not self._in_memory or is_stored(X):
+            from proxim.api.large.job import block_job
+
+            return block_job(self, X, kind, options, is_search)
+        pipeline, x = self._query(X)
+        return Job(pipeline, x, pipeline.reference, kind, options, is_search)
+
+    def _query(self, X: Any) -> tuple[Pipeline, Side]:
         if X is None:
-            x = pipeline.reference
-        else:
-            table = self._table(X)
-            pipeline = self._pipeline_for(table)
-            x = pipeline.side(table)
-        return Job(pipeline, x, pipeline.reference, kind, pipeline.options.for_call(given), is_search)
+            return self._pipeline, self._pipeline.reference
+        table = self._table(X)
+        pipeline = self._pipeline_for(table)
+        return pipeline, pipeline.side(table)
 
     def _paired(self, x: Any, y: Any, kind: Kind, given: dict[str, Any]) -> Any:
         tables = self._table(x), self._table(y)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import warnings
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ from proxim.engine.sinks.matrix import CondensedSink, MatrixSink
 from proxim.errors import InputError, UndefinedWarning
 from proxim.results import Matrix, Neighbors, Pairs
 
+WARNS = ContextVar("warns", default=True)
+"""Whether undefined pairs bring a warning."""
+
 
 class Job:
     """x against y, in a `with` block. `x is y` is a table compared with itself."""
@@ -29,6 +33,7 @@ class Job:
     def __init__(self, pipeline: Pipeline, x: Side, y: Side, kind: Kind, options: Options, is_search: bool) -> None:
         self.measure, self.x, self.y, self.kind = pipeline.measure, x, y, kind
         self.formula = self.measure.formula(kind)
+        self.symmetric = x is y and self.formula.symmetric
         self.min_overlap = options.min_overlap or (max(1, math.ceil(pipeline.width / 2)) if is_search else 1)
         if self.min_overlap > max(1, pipeline.width):
             raise InputError(f"min_overlap is {self.min_overlap}, and the rows have only {pipeline.width} columns.")
@@ -45,19 +50,24 @@ class Job:
         self.progress.close()
 
     def matrix(self, condensed: bool, out: Any) -> Matrix:
-        rows, columns, same = self.x.operand.count, self.y.operand.count, self.x is self.y
-        half = same and self.formula.symmetric
-        if condensed and not half:
-            reason = f"{self.measure.name} is not symmetric" if same else "there are two tables"
-            raise InputError(f"Only half of a symmetric matrix can be condensed, and {reason}. Leave condensed out.")
-        values = self._room((rows * (rows - 1) // 2,) if condensed else (rows, columns), out)
-        diagonal = np.empty(rows, values.dtype) if condensed else None
-        sink = MatrixSink(values, mirrored=half) if diagonal is None else CondensedSink(values, diagonal)
+        values = self._room(self._shape(condensed), out)
+        diagonal = np.empty(self.x.length, values.dtype) if condensed else None
+        sink = MatrixSink(values, mirrored=self.symmetric) if diagonal is None else CondensedSink(values, diagonal)
         if undefined := self.comparison.fill(sink):
-            own = int(np.isnan(values.diagonal() if diagonal is None else diagonal).sum()) if same else 0
+            own = int(np.isnan(values.diagonal() if diagonal is None else diagonal).sum()) if self.x is self.y else 0
             self.warn(undefined - own or own, "NaN")
-        labels = self.x.kept_labels, self.y.kept_labels
-        return Matrix.computed(values, *labels, self.kind, self.measure.name, self.formula.bounds, half, rows, diagonal)
+        return self._labelled(values, diagonal)
+
+    def _shape(self, condensed: bool) -> tuple[int, ...]:
+        rows = self.x.length
+        if condensed and not self.symmetric:
+            reason = f"{self.measure.name} is not symmetric" if self.x is self.y else "there are two tables"
+            raise InputError(f"Only half of a symmetric matrix can be condensed, and {reason}. Leave condensed out.")
+        return (rows * (rows - 1) // 2,) if condensed else (rows, self.y.length)
+
+    def _labelled(self, values: Any, diagonal: NDArray[Any] | None) -> Matrix:
+        facts = self.kind, self.measure.name, self.formula.bounds, self.symmetric
+        return Matrix.computed(values, self.x.kept_labels, self.y.kept_labels, *facts, self.x.length, diagonal)
 
     def _room(self, shape: tuple[int, ...], out: Any) -> NDArray[Any]:
         dtype = self.context.dtype
@@ -69,14 +79,14 @@ class Job:
                     'Use neighbors or pairs, write it to a file with out= (-o), or try condensed or dtype="float32".',
                 )
             return np.empty(shape, dtype)
+        return self._fillable(out, shape, dtype)
+
+    def _fillable(self, out: Any, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
         if not isinstance(out, np.ndarray) or out.shape != shape or out.dtype != dtype:
-            raise InputError(f"out must be a {np.dtype(dtype)} array of shape {shape}.")
+            raise InputError(f"out must be a path, or a {np.dtype(dtype)} array of shape {shape}.")
         if not (out.flags.c_contiguous and out.flags.writeable):
             raise InputError("out must be a writable array in row-major (C) order.")
-        if any(
-            not side.operand.is_sparse and np.may_share_memory(out, side.operand.values) for side in (self.x, self.y)
-        ):
-            raise InputError("out shares memory with the input, which is never modified. Pass another array.")
+        refuse_sharing(out, self.x.operand.values, self.y.operand.values)
         return out
 
     def paired(self) -> NDArray[Any]:
@@ -98,10 +108,17 @@ class Job:
         self.warn(undefined, "NaN")
         return values
 
-    def neighbors(self, k: int) -> Neighbors:
+    def possible_neighbors(self, k: int) -> int:
+        return max(0, min(k, self.y.length - (self.x is self.y)))
+
+    def _require_room_for_neighbors(self, k: int) -> None:
+        what = f"Listing {k:,} neighbors for each of {self.x.total:,} rows"
+        require_memory(self.x.total * k * 16, what, "Lower k, or write them to a file with out= (-o).")
+
+    def neighbors(self, k: int, out: Any = None) -> Any:
+        """`out` is for a job in blocks."""
         x, y = self.x, self.y
-        k = max(0, min(k, y.operand.count - (x is y)))
-        require_memory(x.total * k * 16, f"Listing {k:,} neighbors for each of {x.total:,} rows", "Lower k.")
+        self._require_room_for_neighbors(k := self.possible_neighbors(k))
         indices, values, undefined = search.nearest(self.comparison, k)
         if x.kept is not None:
             found = indices, values
@@ -110,16 +127,19 @@ class Job:
         self.warn(undefined, "left out")
         return Neighbors(y.positions(indices), values, x.labels, y.labels, y.total, self.kind, self.measure.name)
 
-    def pairs(self, threshold: float) -> Pairs:
-        x, y = self.x, self.y
+    def pairs(self, threshold: float, out: Any = None) -> Any:
+        """`out` is for a job in blocks."""
         left, right, values, undefined = search.within(self.comparison, threshold)
         self.warn(undefined, "left out")
-        left, right, shape = x.positions(left), y.positions(right), (x.total, y.total)
-        return Pairs(left, right, values, x.labels, y.labels, shape, x is y, self.kind, self.measure.name)
+        return self._pairs(self.x.positions(left), self.y.positions(right), values)
+
+    def _pairs(self, left: NDArray[Any], right: NDArray[Any], values: NDArray[Any]) -> Pairs:
+        x, y = self.x, self.y
+        return Pairs(left, right, values, x.labels, y.labels, (x.total, y.total), x is y, self.kind, self.measure.name)
 
     def warn(self, count: int, fate: str) -> None:
         """The call's one warning about undefined pairs, blamed on the caller's line."""
-        if not count:
+        if not count or not WARNS.get():
             return
         causes = []
         if self.comparison.setting.gaps:
@@ -137,6 +157,15 @@ class Job:
         warnings.warn(
             f"{self.measure.name} is undefined for {pairs} {fate}: {cause}.", UndefinedWarning, stacklevel=level
         )
+
+
+def refuse_sharing(out: Any, *inputs: Any) -> None:
+    """Raise an InputError if filling `out` could change one of these arrays."""
+    if isinstance(out, tuple):
+        for part in out:
+            refuse_sharing(part, *inputs)
+    elif isinstance(out, np.ndarray) and any(isinstance(a, np.ndarray) and np.may_share_memory(out, a) for a in inputs):
+        raise InputError("out shares memory with the input, which is never modified. Pass another array.")
 
 
 def _operand_rows(side: Side, count: int) -> NDArray[np.int64]:

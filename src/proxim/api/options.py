@@ -1,7 +1,10 @@
 """The options that every verb and command takes, declared once."""
 
+# ruff: noqa: RUF009  (`_option` returns a dataclass field)
+
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
@@ -37,9 +40,15 @@ def switch(name: str, value: Any) -> bool:
 def _precision(name: str, value: Any) -> str:
     try:
         value = np.dtype(value).name
-    except TypeError:
+    except (TypeError, ValueError):
         value = str(value)
     return one_of(name, value, ("float32", "float64"))
+
+
+def _client(name: str, value: Any) -> Any:
+    if not isinstance(value, getattr(sys.modules.get("distributed"), "Client", ())):
+        raise InputError(f"{name} must be a Dask client, such as distributed.Client(address), not {value!r}.")
+    return value
 
 
 def _option(
@@ -78,9 +87,12 @@ class Options:
     progress: bool | None = _option(
         "Show a bar on long work; by default, if someone is watching.", check=switch, per_call=True
     )
-    client: Any = _option("A Dask client to run on.", per_call=True)
+    client: Any = _option("A Dask client to run on.", check=_client, per_call=True)
     parameters: Mapping[str, Any] = field(default_factory=dict)
     """Everything else that was given: the measure's own parameters, which are checked once the measure is known."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"client": None}  # a connection cannot travel
 
     def for_call(self, given: Mapping[str, Any]) -> Options:
         """These options with the changes that one call of a fitted index asks for."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from proxim import catalogue
 from proxim.api.options import DECLARED, Options
 from proxim.catalogue import Measure
-from proxim.catalogue.preparation import Reference, Step, lone_pair_error
+from proxim.catalogue.preparation import Depth, Reference, Step, lone_pair_error
 from proxim.catalogue.standardizing import RowScaling, Scaling
 from proxim.data import Rows, Table, describe_cell, learn, take
 from proxim.engine.operand import Operand
@@ -29,6 +29,7 @@ _AUTOMATIC = {
     "sparse": "cosine",
     "texts": "cosine",
 }
+_LARGEST = 1e300  # beyond it, sums and differences could overflow
 _VERB_KEYWORDS = ("measure", "condensed", "out", "k", "kind", "max_distance", "min_similarity")
 
 
@@ -42,6 +43,11 @@ class Side(NamedTuple):
     kept: NDArray[np.intp] | None
     """The positions of the operand's rows in the table, if some were dropped."""
     is_float32: bool
+
+    @property
+    def length(self) -> int:
+        """The number of rows that were not dropped."""
+        return self.total if self.kept is None else len(self.kept)
 
     @property
     def kept_labels(self) -> Any:
@@ -90,6 +96,8 @@ class Pipeline:
 
         rows = self._learn(table)
         labels, total = rows.labels, rows.values.shape[0]
+        if not rows.values.shape[1] and total and table.form not in ("texts", "sets"):
+            raise InputError("The rows have no column to compare. Pass a table with at least one.")
         if self.missing == "drop" and options.between == "columns":
             unused = _has_gaps(rows, axis=0) | (False if unused is None else unused)
         self._choose_columns(unused)
@@ -103,7 +111,8 @@ class Pipeline:
         if options.standardize:
             # `standardize_by` speaks of the user's table, which between="columns" has transposed.
             if (options.standardize_by == "column") == (options.between == "rows"):
-                statistics = self._reference(rows, lone).statistics("how to standardize")
+                depth: Depth = "moments" if options.standardize in ("z", "mean", "sd") else "ranges"
+                statistics = self._reference(rows, lone, total, kept).statistics("how to standardize", "", depth)
                 self._standardize = Scaling.learn(options.standardize, statistics)
                 if operand.is_sparse and not declared.non_negative and uses_only_differences(self.measure.trace()):
                     self._standardize = self._standardize.up_to_a_shift()
@@ -112,7 +121,7 @@ class Pipeline:
         rows, operand = self._standardized(rows, operand)
         if declared.prepare:
             arguments = declared.arguments_for(declared.prepare, options.parameters)
-            self._prepare = declared.prepare(self._reference(rows, lone), **arguments)
+            self._prepare = declared.prepare(self._reference(rows, lone, total, kept), **arguments)
         self.reference = Side(self._prepared(rows, operand), labels, total, kept, table.holds_float32)
         if declared.is_users and (needed := columns_addressed(self.measure.trace())) > self.width:
             raise InputError(f"{declared.name} uses column {needed - 1}, and the rows have {self.width} columns.")
@@ -145,6 +154,8 @@ class Pipeline:
         if weights is not None:
             weights = self._amounts(weights, "weights")
             unused = (weights == 0) | (False if unused is None else unused)
+            if (largest := weights.max(initial=0)) and not 1e-30 <= largest <= 1e30:
+                raise InputError(f"The largest weight is {largest:g}, and must be from 1e-30 to 1e30. Rescale them.")
         self.used = None if unused is None or not unused.any() else np.flatnonzero(~unused)
         if self.used is not None and not len(self.used):
             raise InputError("No column is left to compare: each has weight 0, or a gap that drops it.")
@@ -161,14 +172,11 @@ class Pipeline:
             raise InputError(f"{what} must be finite and not negative, and column {name!r} has {amounts[wrong[0]]:g}.")
         return amounts
 
-    def _reference(self, rows: Rows, lone: bool) -> Reference:
-        return Reference(
-            rows,
-            lone,
-            self.weights,
-            self.options.threads,
-            lambda given, what: self._of_used(self._amounts(given, what)),
-        )
+    def _reference(self, rows: Rows, lone: bool, total: int, kept: NDArray[np.intp] | None) -> Reference:
+        def per_column(given: Any, what: str) -> NDArray[np.float64]:
+            return self._of_used(self._amounts(given, what))
+
+        return Reference(rows, lone, self.weights, self.options.threads, per_column, total, kept)
 
     def _used_columns(self, rows: Rows) -> Rows:
         if self.used is None:
@@ -189,6 +197,9 @@ class Pipeline:
         operand = Operand(rows.values, rows.remainder, self.options.threads)
         if operand.survey.largest == math.inf:
             raise InputError(f"The value in {_first(rows, np.isinf)[0]} {complaint}")
+        if operand.survey.largest > _LARGEST and self.measure.needs == "numbers":
+            place, value = _first(rows, lambda values: np.abs(values) > _LARGEST)
+            raise InputError(f"The value in {place} comes to {value:g}, and the limit is 1e300. Rescale the column.")
         return operand
 
     def _checked(self, rows: Rows) -> Operand:

@@ -10,12 +10,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from proxim.catalogue.standardizing import Floats, Scaling, Statistics, statistics
+from proxim.catalogue.standardizing import Floats, Scaling, Statistics, chunk_height, statistics
 from proxim.data import Rows, describe_cell
 from proxim.engine import dot
 from proxim.engine.memory import require_memory
@@ -26,6 +26,8 @@ from proxim.engine.sparse.storage import filled, known_width
 from proxim.errors import InputError
 
 Step = Callable[[Rows], Rows]
+Depth = Literal["ranges", "moments", "products"]
+"""How much must be known of the columns."""
 
 HALF_TURNS = {"degrees": (180.0, 0.0), "radians": (math.pi, math.sin(math.pi))}
 """By unit: a half turn as a float, and what that float lacks of the true value."""
@@ -42,19 +44,36 @@ class Reference:
     threads: int | None
     per_column: Callable[[Any, str], Floats]
     """Lines up a user's numbers, given in order or by name, with the measured columns."""
+    total: int
+    kept: NDArray[np.intp] | None
+    """Where the rows stood among `total`, if some were dropped."""
 
-    def statistics(self, what: str, parameter: str = "") -> Statistics:
+    @property
+    def count(self) -> int:
+        return self.total if self.kept is None else len(self.kept)
+
+    def gather(self, depth: Depth) -> Statistics:
+        """The columns' statistics. Long sums go chunk by chunk, exactly as for rows that are not in memory."""
+        rows, products = self.rows, depth == "products"
+        height = chunk_height(rows.values.shape[1], products)
+        if not products and (depth == "ranges" or self.total <= height or not isinstance(rows.values, np.ndarray)):
+            return statistics(rows, axis=0)
+        from proxim.catalogue.moments import moments_of
+
+        return moments_of(rows, self.kept, self.total, products, self.threads)
+
+    def statistics(self, what: str, parameter: str = "", depth: Depth = "moments") -> Statistics:
         """The columns' statistics, for learning `what`."""
         instead = f", or pass {parameter}=" if parameter else ""
         if self.lone:
             raise lone_pair_error(what, instead)
-        if (count := self.rows.values.shape[0]) < 2:
+        if (count := self.count) < 2:
             raise InputError(f"Learning {what} takes at least 2 reference rows, not {count}. Give more rows{instead}.")
-        return statistics(self.rows, axis=0)
+        return self.gather(depth)
 
     def scaling_by(self, deviations: Floats) -> Scaling:
         """Division by given standard deviations, from an origin among the data so that an offset costs no digits."""
-        origin = statistics(self.rows, axis=0).origin
+        origin = self.gather("ranges").origin
         return Scaling(origin, np.zeros_like(origin), np.where(deviations == 0, np.inf, deviations))
 
 
@@ -97,7 +116,7 @@ def whitening(reference: Reference, *, covariance: Any = None) -> Step:
     """
     rows = _dense_for_whitening(reference.rows)
     reference = replace(reference, rows=rows)
-    count, width = rows.values.shape
+    count, width = reference.count, rows.values.shape[1]
     names = range(width) if rows.columns is None else rows.columns
     if covariance is None and count <= width and not reference.lone:
         raise InputError(
@@ -106,8 +125,8 @@ def whitening(reference: Reference, *, covariance: Any = None) -> Step:
         )
     require_memory(40 * width * width, f"The covariance of {width:,} columns", "Use standardized_euclidean.")
     if covariance is None:
-        scaling = Scaling.learn("z", reference.statistics("the covariance", "covariance"))
-        correlation = dot(scaling(rows).values.T, threads=reference.threads) / (count - 1)
+        moments = reference.statistics("the covariance", "covariance", "products")
+        scaling, correlation = Scaling.learn("z", moments), moments.products / np.maximum(moments.count - 1, 1)
     else:
         given = _given_covariance(covariance, rows)
         scaling = reference.scaling_by(np.sqrt(np.diag(given)))

@@ -12,11 +12,19 @@ from numpy.typing import NDArray
 from proxim.data import Rows
 from proxim.data.sparse import with_data
 from proxim.engine.sparse.storage import allow_fill, by_row, known_width, owners, row_widths
+from proxim.errors import InputError
 
 Floats = NDArray[np.float64]
 METHODS = ("z", "range", "rescale", "max", "mean", "sd")
+CHUNK_CELLS = 2**20
 
+_NARROWEST = 1e-290  # a smaller spread loses digits to underflow
 _FAR_FROM_ZERO = 256  # in standardized units; beyond it, one float64 no longer holds differences to the accuracy rule
+
+
+def chunk_height(width: int, products: bool) -> int:
+    """The rows in a chunk of statistics: a power of two. Merging products costs width², which a tall chunk repays."""
+    return max(1024 if products else 64, 1 << (CHUNK_CELLS // max(64, width)).bit_length() >> 1)
 
 
 def measured_from(rows: Rows, origin: Floats) -> Floats:
@@ -29,6 +37,9 @@ def measured_from(rows: Rows, origin: Floats) -> Floats:
 
 class Statistics:
     """Of each column (axis 0) or row (axis 1), over its known values. All but `origin` are measured from it."""
+
+    products: Any = None
+    """The sums of products of the columns' z-scores, if those were gathered."""
 
     def __init__(self, rows: Rows, axis: int) -> None:
         self._axis = axis
@@ -108,6 +119,10 @@ class Scaling:
     def learn(method: str, stats: Statistics) -> Scaling:
         """The method's scaling. Where its divisor would be 0, it does as SPSS does."""
         origin = stats.origin
+        if len(narrow := stats.range[(stats.range > 0) & (stats.range < _NARROWEST)]):
+            raise InputError(
+                f"Values that span only {narrow[0]:g} are too close together to standardize. Rescale them."
+            )
         if method in ("z", "rescale"):
             centre, divisor = (stats.mean, stats.sd) if method == "z" else (stats.low, stats.range)
             flat = divisor == 0
