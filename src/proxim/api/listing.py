@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import csv
+import io
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Iterator
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from proxim.catalogue import Measure, all_measures, find
 from proxim.catalogue.measure import REQUIRED
@@ -26,7 +28,16 @@ FAMILIES = {
     "your own": "Your own",
 }
 _TAKES = {"numbers": "numbers", "binary": "yes/no data or sets", "categories": "categories", "mixed": "any columns"}
-_GAPS = {"rescale": "skipped, and sums scaled up to all columns", "pairwise": "skipped", None: "cannot be skipped"}
+_GAPS = {"rescale": "skipped{}, with sums scaled up to all columns", "pairwise": "skipped{}", None: "cannot be skipped"}
+_HEADED = ("name", "family", "use")
+_PREFACE = """# Catalogue
+
+Written by `proxim measures --format markdown` from the measures' declarations.
+
+x and y are two rows, and sums run over their columns. *kind* and *range* are those of the formula. Every measure also
+has the other form: the distance of a similarity s is 1 - s, unless s can exceed 1, and the similarity of a distance d
+is 1 - d if d ends at 1, else 1 / (1 + d). *metric* is about the distance form, on rows without gaps. *undefined* says
+when a value is NaN, and *options* which of `weights` and `standardize` apply."""
 
 
 def measures(name: str | None = None, *, family: str | None = None) -> Catalogue:
@@ -64,12 +75,17 @@ def facts(measure: Measure) -> dict[str, str]:
         "metric": metric + ", but unequal rows can be at 0" * measure.metric.endswith("*")
         if measure.has("distance")
         else "no distance form",
-        "gaps": _GAPS[measure.gaps] + (" on request" if measure.gaps and not measure.skips_gaps_by_default else ""),
+        "gaps": _GAPS[measure.gaps].format("" if measure.skips_gaps_by_default else " on request"),
         "undefined": measure.undefined,
         "options": ", ".join(option for option, applies in options.items() if applies),
         "parameters": ", ".join(parameters),
         "other names": "; ".join(f"{names.replace(' ', ', ')} ({tool})" for tool, names in measure.aliases.items()),
     }
+
+
+def _literal(text: str) -> str:
+    """Keep Markdown from taking a formula's signs for markup."""
+    return re.sub(r"[|*<]", r"\\\g<0>", text)
 
 
 class Catalogue:
@@ -116,11 +132,23 @@ class Catalogue:
 
         return pl.DataFrame([facts(measure) for measure in self])
 
-    def write_csv(self, stream: IO[str]) -> None:
-        """Write one line per measure to an open text stream."""
-        lines = [facts(measure) for measure in self]
+    def to_csv(self) -> str:
+        """Return a header and one line per measure."""
+        lines, text = [facts(measure) for measure in self], io.StringIO()
         cells = [list(map(protect, line.values())) for line in lines]
-        csv.writer(stream, lineterminator="\n").writerows([*lines[:1], *cells])
+        csv.writer(text, lineterminator="\n").writerows([*lines[:1], *cells])
+        return text.getvalue()
+
+    def to_markdown(self) -> str:
+        """Return a reference page: for each family a table of uses, then every measure's facts."""
+        parts = [_PREFACE]
+        for title, lines in self.by_family().items():
+            uses = (f"| [`{line['name']}`](#{line['name']}) | {_literal(line['use'])} |" for line in lines)
+            parts += [f"## {title}", "\n".join(["| measure | use |", "|---|---|", *uses])]
+            for line in lines:
+                listed = (f"- {fact}: {_literal(text)}" for fact, text in line.items() if text and fact not in _HEADED)
+                parts += [f"### {line['name']}", "\n".join(listed)]
+        return "\n\n".join(parts) + "\n"
 
     def to_text(self, width: int = 100) -> str:
         """Return each measure's use, or all its facts if it was asked for by name, wrapped to `width` characters."""

@@ -142,4 +142,4 @@ def measures(given: Namespace) -> None:
     if output.wants_table(given) or (found.detailed and given.format is None):
         output.show(found.to_text(min(shutil.get_terminal_size().columns, 120)))
     else:
-        found.write_csv(output.csv_stream())
+        output.show(found.to_markdown() if given.format == "markdown" else found.to_csv(), end="")

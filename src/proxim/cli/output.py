@@ -68,7 +68,7 @@ def write(result: Result, given: Namespace) -> None:
         size = shutil.get_terminal_size()
         show(result.to_text(size.columns, max(size.lines - 2, _FEWEST_LINES)))
     else:
-        result.write_csv(csv_stream())
+        result.write_csv(_csv_stream())
 
 
 def _draw(result: Any, given: Namespace) -> None:
@@ -76,7 +76,7 @@ def _draw(result: Any, given: Namespace) -> None:
         cast(Matrix, result).plot(given.plot_kind, given.plot)
 
 
-def csv_stream() -> IO[Any]:
+def _csv_stream() -> IO[Any]:
     """Standard output, as UTF-8 whatever the locale unless it is a terminal."""
     return cast(IO[str], _Terminal()) if sys.stdout.isatty() else getattr(sys.stdout, "buffer", sys.stdout)
 

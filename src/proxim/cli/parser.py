@@ -102,7 +102,7 @@ def _convert_flags(parser: _Parser) -> None:
 def _measures_flags(parser: _Parser) -> None:
     names = "A measure, by its name here or in another tool; or a family: mixed, numbers, counts or binary."
     parser.add_argument("name", nargs="?", metavar="NAME", help=names)
-    _format_flag(parser)
+    _format_flag(parser, "markdown")
 
 
 def _table_flags(parser: _Parser, *, reference: bool = True) -> None:
@@ -152,8 +152,8 @@ def _output_flags(parser: _Parser, *, for_matrix: bool = False) -> None:
         group.add_argument("--plot-kind", choices=("heatmap", "map"), default="heatmap", help=kinds)
 
 
-def _format_flag(group: Any) -> None:
-    group.add_argument("--format", choices=("table", "csv"), help="By default a table on a terminal, else CSV.")
+def _format_flag(group: Any, *more: str) -> None:
+    group.add_argument("--format", choices=("table", "csv", *more), help="By default a table on a terminal, else CSV.")
 
 
 def _quiet_flag(parser: _Parser) -> None:
