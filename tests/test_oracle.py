@@ -7,6 +7,7 @@ from oracle_cases import CASES, options_of, table
 import proxim
 
 OWN_RULES = [case for case in CASES if case["params"].get("fit_on") != "both"]
+SCIPY_RULES = [case for case in CASES if case["params"].get("fit_on") == "both"]
 
 
 @pytest.mark.filterwarnings("ignore::proxim.UndefinedWarning")
@@ -17,6 +18,13 @@ def test_matrix_equals_the_other_tools(case):
     np.testing.assert_allclose(
         result.values, np.array(case["expected"], float), rtol=1e-9, atol=case.get("atol", 1e-12)
     )
+
+
+@pytest.mark.parametrize("case", SCIPY_RULES, ids=lambda case: case["id"])
+def test_cdist_learns_from_both_tables(case):
+    metric = {"standardized_euclidean": "seuclidean"}.get(case["measure"], case["measure"])
+    found = proxim.scipy.cdist(table(case["input"]), table(case["input_y"]), metric)
+    np.testing.assert_allclose(found, case["expected"], rtol=1e-9, atol=1e-12)
 
 
 def test_every_measure_has_a_case():
