@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from argparse import ArgumentTypeError, Namespace
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import proxim
+from proxim.api.options import DEFAULTS
 from proxim.cli import flags, values
 from proxim.data import as_table, baskets
 from proxim.data.names import by_position, locate
@@ -44,13 +46,17 @@ def load(given: Namespace, client: Any) -> Loaded:
         options.pop("id", None)
         label = given.id if given.items else _label_column(tables[0], given)
         tables = [_collection(table, given) for table in tables]
-    elif (given.columns or given.ignore) and all(map(_is_frame, tables)):
-        types = {name: declared for name, declared in options.pop("types", {}).items() if _is_chosen(name, given)}
-        options |= {"types": types or None}
-        tables = [_chosen_columns(table, given) for table in tables]
+    elif given.columns and all(map(_is_frame, tables)):  # The reader has chosen.
+        types = options.pop("types", {})
+        options["types"] = {name: types[name] for name in types if locate([name], given.columns) != [-1]} or None
     elif given.columns or given.ignore:
-        # Arrays and stored tables are not copied, and their columns keep the numbers that other flags call them by.
-        options["types"] = options.get("types", {}) | dict.fromkeys(_left_out(tables[0], given), "ignore")
+        # Nothing is copied, and an array's columns keep the numbers that other flags call them by.
+        names = _column_names(tables[0])
+        if given.ignore and _is_frame(tables[-1]):
+            query_only = [name for name in given.ignore if locate([name], names) == [-1]]
+            given.ignore = [name for name in given.ignore if name not in query_only]
+            tables[-1] = tables[-1].drop(query_only)
+        options["types"] = options.get("types", {}) | dict.fromkeys(_left_out(names, given), "ignore")
     fitted = proxim.fit(tables[0], given.measure, client=client, **options)
     label = label or fitted._pipeline.encoder.layout.id_column
     return Loaded(fitted, tables[1] if given.reference else None, label, notes)
@@ -67,21 +73,20 @@ def _refuse_conflicts(given: Namespace) -> None:
 
 def _read(given: Namespace, types: dict[str, Any]) -> tuple[list[Any], list[str]]:
     """The reference, then any query, which is read like it. A table that the verbs read in blocks stays a path."""
-    overrides = flags.keywords(given, [each.name for each in flags.FILE_OPTIONS])
+    reading = flags.keywords(given, [each.name for each in flags.FILE_OPTIONS])
+    files = [given.reference, given.file] if given.reference else [given.file]
+    stored = [_is_stored(name, needs_reader=bool(reading or given.text or given.items)) for name in files]
+    reading |= {"id": given.id, "text": given.text, "columns": None if any(stored) else given.columns}
     types = types | ({given.items: "nominal"} if given.items else {})
-    # The reader wants each named column in this table or in the one before, so only the last hears of ignored ones.
-    readings = [(given.reference, types)] if given.reference else []
-    readings.append((given.file, types | dict.fromkeys(given.ignore or (), "ignore")))
     tables: list[Any] = []
     notes: list[str] = []
-    for name, declared in readings:
-        path = Path(os.path.expanduser(name))
-        needs_reader = overrides or given.text or given.items or given.run.__name__ == "compare"
-        if path.suffix.lower() == ".zarr" or (_is_large_parquet(path) and not needs_reader):
-            tables.append(path)
+    for name, is_stored in zip(files, stored, strict=True):
+        if is_stored:
+            tables.append(Path(os.path.expanduser(name)))
             continue
-        like = tables[0] if tables else None
-        table, more = read_with_notes(name, id=given.id, types=declared, text=given.text, like=like, **overrides)
+        # The reader wants each named column in this table or its reference, so only the query hears of ignored ones.
+        ignored = dict.fromkeys(given.ignore or (), "ignore") if name == given.file else {}
+        table, more = read_with_notes(name, types=types | ignored, like=tables[0] if tables else None, **reading)
         if not _is_frame(table) and table.ndim != 2:
             raise InputError(f"{name} holds an array of shape {table.shape}. Save it with rows and columns.")
         tables.append(table)
@@ -89,8 +94,11 @@ def _read(given: Namespace, types: dict[str, Any]) -> tuple[list[Any], list[str]
     return tables, notes
 
 
-def _is_large_parquet(path: Path) -> bool:
-    return path.suffix.lower() == ".parquet" and path.is_file() and path.stat().st_size > LARGE_PARQUET_BYTES
+def _is_stored(name: str, *, needs_reader: bool) -> bool:
+    path = Path(os.path.expanduser(name))
+    if path.suffix.lower() == ".parquet" and not needs_reader:
+        return path.is_file() and path.stat().st_size > LARGE_PARQUET_BYTES
+    return path.suffix.lower() == ".zarr"
 
 
 def _is_frame(table: Any) -> bool:
@@ -114,24 +122,7 @@ def _collection(frame: Any, given: Namespace) -> Any:
     return proxim.from_texts(frame[given.text], labels=frame[label] if label else None, **style)
 
 
-def _is_chosen(name: Any, given: Namespace) -> bool:
-    return (locate([name], given.columns or given.ignore) != [-1]) == bool(given.columns)
-
-
-def _chosen_columns(frame: Any, given: Namespace) -> Any:
-    """The label column, and the compared ones in the order in which --columns names them."""
-    names, label = frame.columns, _label_column(frame, given)
-    if given.columns:
-        kept = [names[at] for at in by_position(dict.fromkeys(given.columns), names, "columns", label)]
-    else:
-        kept = [name for name in names if _is_chosen(name, given)]
-    if not (kept := [name for name in kept if name != label]):
-        raise InputError("No column is left to compare. Ignore fewer, or name more with --columns.")
-    return frame[kept if label is None else [label, *kept]]
-
-
-def _left_out(table: Any, given: Namespace) -> Sequence[Any]:
-    names = _column_names(table)
+def _left_out(names: Sequence[Any], given: Namespace) -> list[Any]:
     option = "columns" if given.columns else "ignore"
     named = list(by_position(dict.fromkeys(getattr(given, option)), names, option))
     if given.columns and named != sorted(named):
@@ -142,11 +133,12 @@ def _left_out(table: Any, given: Namespace) -> Sequence[Any]:
 def _column_names(table: Any) -> Sequence[Any]:
     if not isinstance(table, Path):
         return list(table.columns) if _is_frame(table) else range(table.shape[1])
-    from proxim.api.large.sources import open_source
-    from proxim.api.large.tasks import Runner
+    from proxim.api.large.sources import Source, open_source
+    from proxim.api.large.tasks import runner_for
 
-    source = open_source(table, Runner(None, lambda _: None), id=False)
-    return source.names or range(source.width)
+    with closing(runner_for(DEFAULTS)) as runner:
+        source = open_source(table, runner, False, "rows")
+    return (source.names or range(source.width)) if isinstance(source, Source) else source.names
 
 
 def _array(name: str, text: str) -> Any:

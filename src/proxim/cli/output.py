@@ -40,7 +40,7 @@ def check_targets(given: Namespace, sources: list[str]) -> None:
     from proxim.files.long_writers import LONG_EXTENSIONS
     from proxim.files.matrix_writers import MATRIX_EXTENSIONS
 
-    targets = [(given.out, [*MATRIX_EXTENSIONS, ".zarr"] if given.for_matrix else LONG_EXTENSIONS)]
+    targets = [(given.out, [*(MATRIX_EXTENSIONS if given.for_matrix else LONG_EXTENSIONS), *[".zarr"] * given.zarr])]
     if given.plot is not None:
         formats = import_extra("matplotlib.backend_bases", "plot").FigureCanvasBase.get_supported_filetypes()
         targets.append((given.plot, [f".{name}" for name in formats]))
@@ -55,7 +55,12 @@ def check_targets(given: Namespace, sources: list[str]) -> None:
 
 def deliver(verb: Callable[..., Any], given: Namespace) -> None:
     """Run a verb that takes `out`. Its result is held in memory only where it must be looked at as a whole."""
-    write(verb(), given)
+    if given.out is not None:
+        _draw(verb(out=given.out), given)
+    elif given.plot is not None or wants_table(given):
+        write(verb(), given)
+    else:
+        verb(out=_csv_stream())
 
 
 def write(result: Result, given: Namespace) -> None:
