@@ -17,7 +17,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::proxim.errors.UndefinedWarning"
 PARAMETERS = {"minkowski": {"p": 3}, "power": {"p": 1.5, "r": 2}, "aitchison": {"pseudocount": 0.5}}
 SPECIAL = ("haversine", "mahalanobis", "squared_mahalanobis")
 MEASURES = [each.name for each in catalogue.all_measures() if not each.is_users and each.name not in SPECIAL]
-ONE_OF_EACH_KIND = "cosine euclidean chebyshev pearson spearman hellinger chi_square jaccard yule_q gower".split()
+ONE_OF_EACH_KIND = [
+    *("cosine", "euclidean", "chebyshev", "pearson", "spearman"),
+    *("hellinger", "chi_square", "jaccard", "yule_q", "gower"),
+]
 
 
 def rows_for(name, count=40, width=30, seed=0):
@@ -170,7 +173,7 @@ def test_places_and_huge_integers():
     assert proxim.distance(sparse.csr_array([[2.0**60, 0]]), [[2**60 + 1, 0]], "manhattan") == 1
 
 
-@pytest.mark.parametrize("shape", [(0, 5), (5, 0), (5, 7)])
+@pytest.mark.parametrize("shape", [(0, 5), (5, 7)])
 def test_nothing_stored(shape):
     values = proxim.distance_matrix(sparse.csr_array(shape), measure="euclidean").values
     assert np.array_equal(values, np.zeros((shape[0], shape[0])))

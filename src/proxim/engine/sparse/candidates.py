@@ -5,15 +5,19 @@ from __future__ import annotations
 from proxim.engine.delivery import Delivery
 from proxim.engine.routine import Layout, pair_values, settle_doubts
 from proxim.engine.sinks.base import Port
+from proxim.engine.sparse.filters import may_be_wanted
 from proxim.engine.sparse.merging import first_at_least, hoisted_scalars
 from proxim.engine.sparse.scanning import cell_type, entry_scope
 from proxim.engine.sparse.splitting import SHARED, SparsePlan
-from proxim.formula.cutoffs import CUTOFF, certainly_beyond
+from proxim.formula.cutoffs import CUTOFF
 from proxim.formula.graph import X_SIDE, Expr, X, Y, node
 from proxim.jit import emit
 from proxim.jit.emit import Scope
 from proxim.jit.function import Function
 from proxim.jit.values import BOOL, F64, I8, I32, I64, Value
+
+UNMET = -0.0
+"""The sum of a row that has not been met. No sum keeps this value once 0.0 is added to it."""
 
 _LANES = 4
 _DOT = node("total", X, Y, SHARED)
@@ -22,16 +26,16 @@ _DOT = node("total", X, Y, SHARED)
 def _collect(i: Value, first: Value, total: Expr, narrow: bool) -> Value:
     """Add row i into "sums", and list in "met" the rows of Y from `first` on that it meets. Returns how many.
 
-    "sums" and "seen" hold zeros, and `_take` puts them back.
+    "sums" holds UNMET, and `_take` puts that back.
     """
     fn = i.fn
-    sums, seen, met = fn.array("sums", F64), fn.array("seen", I8), fn.array("met", I32)
-    count = fn.variable(0)
+    sums, met, count = fn.array("sums", F64), fn.array("met", I32), fn.variable(0)
 
-    def meet(j: Value) -> None:
+    def meet(j: Value, scope: Scope | None = None) -> None:
+        before = sums[j]
         met[count.value] = j.to(I32)
-        count.value += 1 - seen[j].to(I64)
-        seen[j] = 1
+        count.value += before.view(I64).eq(fn.constant(F64, UNMET).view(I64)).to(I64)
+        sums[j] = (before if scope is None else emit.step(total, before, scope)) + 0.0
 
     def read(leaf: Expr) -> Value:
         if leaf.op == "row":
@@ -47,8 +51,7 @@ def _collect(i: Value, first: Value, total: Expr, narrow: bool) -> Value:
             at.value -= 1
             j = rows[at.value].to(I64)
             only_while(j >= first)
-            sums[j] = emit.step(total, sums[j], make_scope())
-            meet(j)
+            meet(j, make_scope())
     exposed = fn.array("exposed_rows", I64)
     with fn.either(fn.array("is_exposed", I8)[i].ne(0)) as (to_all, to_exposed):
         with to_all, fn.loop(first, fn.integer("c1")) as j:
@@ -61,8 +64,7 @@ def _collect(i: Value, first: Value, total: Expr, narrow: bool) -> Value:
 
 def _take(j: Value) -> Value:
     sums = j.fn.array("sums", F64)
-    total = sums[j]
-    sums[j], j.fn.array("seen", I8)[j] = 0, 0
+    total, sums[j] = sums[j], UNMET
     return total
 
 
@@ -97,7 +99,7 @@ def write_sharing(fn: Function, plan: SparsePlan, layout: Layout, port: Port, na
             assert row_cutoff is not None
             scope = scope_of(rows, totals)
             scope.values[CUTOFF] = fn.join([port.cutoff(row_cutoff, j, 1) for j in rows]).to(F64)
-            wanted = scope[~certainly_beyond(hoisted.value, port.larger_is_closer) | hoisted.doubtful]
+            wanted = scope[may_be_wanted(plan, port.larger_is_closer)]
             with fn.each_lane(wanted & fn.first_lanes(count - n, _LANES)) as lane:
                 j = met[n + lane].to(I64)
                 pair, valid = scope_of([j], totals.lane(lane)), _is_pair(port, i, j)

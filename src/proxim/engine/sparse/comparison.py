@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -22,16 +23,16 @@ from proxim.engine.sparse import scanning
 from proxim.engine.sparse.merging import SparseReader, write_hoisted
 from proxim.engine.sparse.postings import SPARE, Columns, Postings
 from proxim.engine.sparse.searching import pruned_search
-from proxim.engine.sparse.splitting import sparse_plan
+from proxim.engine.sparse.splitting import LONGEST_RUN, sparse_plan
 from proxim.engine.sparse.storage import by_row, filled
 from proxim.formula.graph import Expr
-from proxim.formula.hoisting import passes
 from proxim.formula.lowering import Formula
 from proxim.jit.compiler import compile_kernel
 
 # Work is estimated in processor cycles.
-_LONGEST_BLOCK = 50_000_000
-_MERGE_STEP, _POSTING, _PANEL_CELL, _CURSOR, _FINISH = 10, 2.0, 0.25, 25, 3.0
+_ONE_BLOCK, _LONGEST_BLOCK = 800_000, 50_000_000
+_MERGE_STEP, _POSTING, _PANEL_CELL, _CURSOR, _FINISH = 10, 3.0, 0.5, 25, 2.0
+_INDEX, _INDEX_ENTRY = 1_000_000, 40
 _DOUBTFUL_SHARE = 0.01  # even if all its pairs turn out doubtful, a block then takes about a second
 
 
@@ -63,7 +64,8 @@ class SparseComparison(Comparison):
         super().__init__(formula, x, y, context)
         width = y.width if context.width is None else context.width
         unseen = max(x.width, y.width) - width
-        self.sparse = sparse_plan(self.plan, formula.binary and not self.setting.weighted, unseen > 0)
+        long_rows = y.derived("longest", lambda: int(np.diff(y.values.indptr).max(initial=0))) > LONGEST_RUN
+        self.sparse = sparse_plan(self.plan, formula.binary and not self.setting.weighted, unseen > 0, long_rows)
         self.arguments |= {"stride": width, "width": width, **_column_arrays(context, width, unseen)}
         hoisted = self.sparse.hoisted
         self._add("x.", self.hoisted(x, hoisted.planes, hoisted.scalars))
@@ -110,7 +112,7 @@ class SparseComparison(Comparison):
         return self._merge_step() * (_mean_length(self.x) + _mean_length(self.y)) + 40
 
     def _merge_step(self) -> float:
-        return _MERGE_STEP * max(1, len(passes([self.sparse.pair.value])))
+        return _MERGE_STEP * self.sparse.merge_passes
 
     def merge_cycles(self) -> NDArray[np.float64]:
         """For each row of x, about what a merge join with a row of y takes."""
@@ -120,22 +122,22 @@ class SparseComparison(Comparison):
     # The inverted index
 
     def columns(self) -> Columns:
-        return self.y.derived("columns", lambda: Columns(self.y.values.indices, self.y.width))
+        return self.y.derived("columns", lambda: Columns(self.arguments["y.columns"][:-1], self.y.width))
 
     def slots(self, rows: Operand) -> NDArray[np.int64]:
         """The slot in y's index of each of the rows' entries."""
-        if rows is self.y:
-            return rows.derived("slots", lambda: self.columns().slots(self.row_arrays(rows)["columns"][:-1]))
-        if "query.slots" not in self.arguments:
-            self.arguments["query.slots"] = self.columns().slots(self.row_arrays(rows)["columns"][:-1])
-        slots: NDArray[np.int64] = self.arguments["query.slots"]
-        return slots
+        return self.columns().own_slots if rows is self.y else self._query_slots
+
+    @cached_property
+    def _query_slots(self) -> NDArray[np.int64]:
+        return self.columns().slots(self.arguments["x.columns"][:-1])
 
     def postings(self) -> Postings:
         hoisted, y = self.sparse.hoisted, self.y
 
         def build() -> Postings:
-            cells = {name: self.arguments["y." + name] for name in scanning.y_cells(self.sparse.sums or ())}
+            names = [leaf.detail[1] for leaf in scanning.y_cells(self.sparse.sums or ())]
+            cells = {name: self.arguments["y." + name] for name in names}
             cells["values"] = y.values.data.astype(np.float32 if self.narrow else np.float64, copy=False)
             return Postings(self.arguments["y.starts"], self.slots(y), self.columns().count, cells)
 
@@ -167,8 +169,7 @@ class SparseComparison(Comparison):
         if whole.r0 >= whole.r1 or whole.c0 >= whole.c1:
             return 0
         sparse, cycles = self.sparse, self.merge_cycles() * self.y.count
-        # Building the index costs about as much as a few rows' merge joins.
-        if sparse.sums is None or (self.x.count < 4 and not self.y.is_kept):
+        if sparse.sums is None or (not self.y.is_kept and cycles.sum() < _INDEX + _INDEX_ENTRY * self.y.values.nnz):
             kernel = compile_kernel(write_pair_by_pair, sparse.pair, self.layout, sink.port)
             return self.run(self.block_work(kernel, sink, {}, 0), whole, sink.port.half, cycles, 1)
         postings, starts = self.postings(), self.arguments["x.starts"]
@@ -184,6 +185,8 @@ class SparseComparison(Comparison):
         self, work: Callable[[Block], int], whole: Block, half: bool, cycles: NDArray[np.float64], tile_rows: int | None
     ) -> int:
         """Work through a block, given each row's cycles against all of y. Without `tile_rows`, rows are never cut."""
+        if cycles.sum() < _ONE_BLOCK:
+            return work(whole)
         rows = np.arange(whole.r0, whole.r1)
         cycles = cycles[rows] * ((whole.c1 - np.clip(rows * half, whole.c0, whole.c1)) / self.y.count)
         workers = self.context.workers

@@ -14,10 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxim.engine.operand import Arrays
+from proxim.engine.routine import PREFIX
 from proxim.engine.schedule import Workers
 from proxim.engine.sparse.intervals import Interval, enclose
 from proxim.engine.sparse.splitting import ZERO, SparsePlan
-from proxim.formula.graph import X_SIDE, Y_SIDE, Expr, substitute
+from proxim.formula.cutoffs import certainly_beyond
+from proxim.formula.graph import X_SIDE, Y_SIDE, Expr, rewrite, substitute, walk
 from proxim.jit.compiler import compile_kernel
 from proxim.jit.function import Function
 from proxim.jit.values import F64, I8, I64
@@ -31,26 +33,41 @@ _LEAST_USEFUL_COSINE = 0.05
 _SUFFIX_SHARE = 0.88  # a slightly longer prefix than needed lets the filter reject pairs that share one rare column
 
 
-def _reader(arguments: dict[str, Any], scalars: Callable[[int, Floats], Interval]) -> Callable[[Expr], Interval]:
-    def read(leaf: Expr) -> Interval:
-        if leaf.op == "scalar":
-            return (np.float64(arguments[leaf.detail]),) * 2
-        side, n = leaf.detail
-        return scalars(side, arguments["x.scalars" if side == X_SIDE else "y.scalars"][n])
+def may_be_wanted(plan: SparsePlan, larger_is_closer: bool) -> Expr:
+    """A condition that holds for every pair within CUTOFF, in doubt or undefined.
 
-    return read
+    Most pairs share so little that a cosine's root would cost more than their sum, so such a test is squared.
+    """
+
+    def squared(test: Expr) -> Expr:
+        match _shape(test):
+            case ("lt", ("constant", 0), ("sqrt", _)):
+                return test.args[1].args[0] > 2.0**-500  # clear of underflow
+            case ("lt", _, ("mul", _, ("sqrt", _))):
+                top, (limit, root) = test.args[0], test.args[1].args
+            case ("lt", ("mul", _, ("sqrt", _)), ("sub", _, _)) if test.args[0].args[1] is test.args[1].args[0]:
+                limit, (root, top) = (1 - 2.0**-40) - test.args[0].args[0], test.args[1].args
+            case _:
+                return test
+        return top * abs(top) < limit * abs(limit) * root.args[0]
+
+    return ~rewrite(certainly_beyond(plan.pair.value, larger_is_closer), squared) | plan.pair.doubtful
+
+
+def _shape(expr: Expr, depth: int = 3) -> tuple[Any, ...]:
+    """The top of an expression as nested tuples, for `match`."""
+    return (expr.op, *([depth and _shape(arg, depth - 1) for arg in expr.args] or [expr.detail]))
 
 
 def closest_without_sharing(
-    plan: SparsePlan, arguments: dict[str, Any], rows: dict[int, NDArray[np.bool_]], larger_is_closer: bool
+    plan: SparsePlan, arguments: dict[str, Any], ends: dict[int, list[Interval]], larger_is_closer: bool
 ) -> float:
-    """The closest value that the marked rows can have when they share no column; NaN if that is not known."""
+    """The closest value of rows that share no column, given the ends of each side's scalars; NaN if it is not known."""
 
-    def scalars(side: int, values: Floats) -> Interval:
-        marked = values[: len(rows[side])][rows[side]]
-        return marked.min(initial=np.inf), marked.max(initial=-np.inf)
+    def read(leaf: Expr) -> Interval:
+        return ends[leaf.sides][leaf.detail[1]] if leaf.op == "row" else (np.float64(arguments[leaf.detail]),) * 2
 
-    nothing, read = dict.fromkeys(plan.sums or (), ZERO), _reader(arguments, scalars)
+    nothing = dict.fromkeys(plan.sums or (), ZERO)
     value, doubtful = (enclose(substitute(root, nothing), read) for root in (plan.pair.value, plan.pair.doubtful))
     return np.nan if doubtful[1] else float(value[larger_is_closer])
 
@@ -90,14 +107,17 @@ def needed_cosines(
 
     (x_low, x_high), (y_low, y_high) = (by_group(side, groups[side].lengths) for side in (X_SIDE, Y_SIDE))
     shortest, longest = x_low * y_low, x_high * y_high
-    known: dict[Expr, Interval] = {}
-    read_scalar = _reader(arguments, by_group)
+    known = {
+        leaf: by_group(leaf.sides, arguments[PREFIX[leaf.sides] + "scalars"][leaf.detail[1]])
+        for leaf in walk(plan.pair.value)
+        if leaf.op == "row"
+    }
 
     def read(leaf: Expr) -> Interval:
         if leaf.op == "total":
             low, high = reached - _SLACK, reached + step + _SLACK
             return np.minimum(low * shortest, low * longest), np.maximum(high * shortest, high * longest)
-        return known[leaf] if leaf in known else known.setdefault(leaf, read_scalar(leaf))
+        return known[leaf] if leaf in known else (np.float64(arguments[leaf.detail]),) * 2
 
     # Intervals are only tight over short steps, and the formula need not be monotone, so walk up from the bottom.
     reached, step = np.full(shortest.shape, -1.0 if signed else 0.0), np.full(shortest.shape, 0.5)

@@ -24,7 +24,8 @@ class Columns:
     """
 
     def __init__(self, indices: NDArray[Any], width: int) -> None:
-        self._used = np.unique(indices) if width > 2 * len(indices) + 4096 else None
+        is_wide = width > 2 * len(indices) + 4096
+        self._used, self.own_slots = np.unique(indices, return_inverse=True) if is_wide else (None, indices)
         self.count = (width if self._used is None else len(self._used)) + 1
 
     def slots(self, indices: NDArray[Any]) -> NDArray[np.int64]:
@@ -50,7 +51,7 @@ class Postings:
         }
         for name, turned in self._turned.items():
             self.arguments["postings." + name] = _with_spare(turned.data)
-            turned.data, turned.indices = self.arguments["postings." + name][:size], layout.indices
+            turned.data, turned.indices = (self.arguments["postings." + each][:size] for each in (name, "rows"))
         self.in_panel = self.lengths * _PANEL_SHARE >= max(self.row_count, 4 * SPARE)
 
     @cached_property

@@ -1,7 +1,7 @@
 """The kernel for all pairs of a block of sparse rows.
 
     for each tile of rows of X:
-        for each strip of Y, whose sums fit the first-level cache:
+        for each strip of Y, whose sums stay in cache:
             for each row of the tile:
                 for each of its entries, in column order: add to the sums of the strip's rows that store the column
                 finish the row's values and hand them to the sink
@@ -11,23 +11,28 @@ Each entry of the tile keeps a cursor into its column's postings from one strip 
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
+from functools import partial, reduce
 
-from proxim.engine.delivery import Delivery
+from proxim.engine.delivery import Delivery, row_scalar
 from proxim.engine.routine import Layout
 from proxim.engine.sinks.base import Port
+from proxim.engine.sparse.filters import may_be_wanted
 from proxim.engine.sparse.merging import first_at_least, hoisted_scalars
 from proxim.engine.sparse.postings import SPARE
 from proxim.engine.sparse.splitting import SHARED, SparsePlan
 from proxim.engine.tiles import aligned_scratch
+from proxim.formula.cutoffs import CUTOFF
 from proxim.formula.graph import X_SIDE, Y_SIDE, Expr, X, Y, walk
 from proxim.jit import emit
 from proxim.jit.emit import Scope
 from proxim.jit.function import Function
 from proxim.jit.values import BOOL, F32, F64, I32, I64, Pointer, Type, Value
 
-TILE_ROWS, STRIP = 48, 2048
+TILE_ROWS, STRIP = 48, 4096
 _SUMS_STRIDE = STRIP + 2 * SPARE
+_FRESH_CUTOFF = 256  # pairs between readings of a row's cut-off
 _GROUP = 4  # postings added at once
 
 
@@ -62,14 +67,19 @@ def entry_scope(
     return make
 
 
-def y_cells(sums: tuple[Expr, ...]) -> list[str]:
-    """The names of the cells of Y that these sums read."""
-    return [leaf.detail[1] for leaf in walk(Y, *sums) if leaf.op == "cell" and leaf.sides == Y_SIDE]
+def y_cells(sums: tuple[Expr, ...]) -> list[Expr]:
+    """The cells of Y that these sums read."""
+    return [leaf for leaf in walk(Y, *sums) if leaf.op == "cell" and leaf.sides == Y_SIDE]
 
 
 def write_scan(fn: Function, plan: SparsePlan, layout: Layout, port: Port, narrow: bool) -> Value:
     """Send the block r0..r1 x c0..c1 to the port, and return the number of undefined pairs."""
     return _ScanWriter(fn, plan, layout, port, narrow).write()
+
+
+def _clear(sums: dict[Expr, Pointer], first: Value) -> None:
+    for row in sums.values():
+        (row + first).store(first.fn.constant(F64.times(SPARE), 0))
 
 
 class _ScanWriter:
@@ -85,6 +95,8 @@ class _ScanWriter:
         fn, port = self.fn, self.port
         r0, r1, c0, c1 = map(fn.integer, ("r0", "r1", "c0", "c1"))
         starts = fn.array("query.starts", I64)
+        with fn.loop(0, (c1 - c0).minimum(STRIP), SPARE) as j:
+            _clear(self.regions, j)
         with fn.spans(r0, r1, TILE_ROWS) as (i0, i1):
             first = c0.maximum(i0 - i0 % SPARE) if port.half else c0
             cursors = self.cursors + starts[i0] * -2
@@ -110,9 +122,6 @@ class _ScanWriter:
     def _row(self, i: Value, j0: Value, j1: Value, cursors: Pointer) -> None:
         fn, starts = self.fn, self.fn.array("query.starts", I64)
         sums = {each: region + -j0 for each, region in self.regions.items()}
-        with fn.loop(j0, j1, SPARE) as j:
-            for row in sums.values():
-                (row + j).store(fn.constant(F64.times(SPARE), 0))
         with fn.loop(starts[i], starts[i + 1]) as entry:
             cursor = cursors + entry * 2
             with fn.either(cursor[0] < 0) as (frequent, rare):
@@ -120,17 +129,45 @@ class _ScanWriter:
                     self._add_panel(sums, i, entry, cursor[1], j0, j1)
                 with rare:
                     self._add_postings(sums, i, entry, cursor, j0, j1)
-        self.delivery.from_totals(self.plan.hoisted, i, j0, j1, lambda each, j: (sums[each] + j).load(self.lanes))
+        with fn.spans(j0, j1, _FRESH_CUTOFF) as (start, stop):
+            self._finish(sums, i, start, stop)
+
+    def _finish(self, sums: dict[Expr, Pointer], i: Value, j0: Value, j1: Value) -> None:
+        """Deliver the sums and clear them. A search passes over most runs of them with one test."""
+        fn, port, work = self.fn, self.port, F64.times(self.lanes)
+
+        def read(leaf: Expr, j: Value) -> Value:
+            return (sums[leaf] + j).load(self.lanes) if leaf in sums else row_scalar(fn, leaf, work, i, j)
+
+        def deliver(start: Value, stop: Value) -> None:
+            self.delivery.from_totals(self.plan.hoisted, i, start, stop, read)
+
+        row_cutoff = port.row_cutoff(fn, i)
+        if row_cutoff is None:
+            deliver(j0, j1)
+            with fn.loop(j0, j1, SPARE) as first:
+                _clear(sums, first)
+            return
+        wanted, own = may_be_wanted(self.plan, port.larger_is_closer), Scope(fn, work, partial(read, j=j0))
+        for part in walk(wanted):
+            if part.op == "row" and part.sides == X_SIDE:
+                own[part]
+        with fn.loop(j0, j1, SPARE) as first:
+            marks = []
+            for j in (first + n for n in range(0, SPARE, self.lanes)):
+                scope = own.inner(partial(read, j=j))
+                scope.values[CUTOFF] = port.cutoff(row_cutoff, j, self.lanes).to(F64).spread(self.lanes)
+                marks.append(scope[wanted])
+            with fn.when(reduce(operator.or_, marks).any(), rare=True):
+                deliver(first, (first + SPARE).minimum(j1))
+            _clear(sums, first)
 
     def _add_panel(self, sums: dict[Expr, Pointer], i: Value, entry: Value, panel: Value, j0: Value, j1: Value) -> None:
         fn, lanes = self.fn, self.lanes
-        types = {leaf: cell_type(leaf, self.narrow) for leaf in walk(Y, *sums) if leaf.op == "cell"}
         panels = {
-            leaf: fn.array(name := "panels." + leaf.detail[1], type)
-            for leaf, type in types.items()
-            if leaf.sides == Y_SIDE
+            leaf: fn.array("panels." + leaf.detail[1], cell_type(leaf, self.narrow)) for leaf in y_cells(self.sums)
         }
-        offset = panel * fn.extent(name, 1)
+        offset = panel * fn.extent("panels.values", 1)
 
         def read(leaf: Expr) -> Value:
             return ((hoisted_scalars(fn, leaf) if leaf.op == "row" else panels[leaf] + offset) + j).load(lanes)
@@ -148,7 +185,7 @@ class _ScanWriter:
     def _add_postings(
         self, sums: dict[Expr, Pointer], i: Value, entry: Value, cursor: Pointer, j0: Value, j1: Value
     ) -> None:
-        """Whole groups are added, with the lanes past the strip sent to spare sums: most columns then take no branch."""
+        """Adds whole groups, with the lanes past the strip sent to spare sums: most columns then take no branch."""
         fn, rows = self.fn, self.fn.array("postings.rows", I32)
         at, stop = fn.variable(cursor[0]), cursor[1]
 

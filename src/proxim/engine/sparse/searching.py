@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxim.engine.operand import Operand
+from proxim.engine.operand import Arrays, Operand
 from proxim.engine.schedule import Block, Workers
 from proxim.engine.sinks.base import Sink
 from proxim.engine.sinks.nearest import NearestSink
 from proxim.engine.sinks.within import WithinSink
 from proxim.engine.sparse import filters
-from proxim.engine.sparse.candidates import write_prefixes, write_sharing
+from proxim.engine.sparse.candidates import UNMET, write_prefixes, write_sharing
+from proxim.engine.sparse.intervals import Interval
 from proxim.engine.sparse.postings import SPARE, Postings
 from proxim.engine.sparse.splitting import ONE, weighted_total
 from proxim.engine.sparse.storage import by_row
@@ -36,22 +37,25 @@ _REHEARSED_ROWS = 64
 def pruned_search(comparison: SparseComparison, sink: Sink) -> int | None:
     """Run the search and return the number of undefined pairs; or do nothing and return None."""
     x, y, sums = comparison.x, comparison.y, comparison.sparse.sums
-    if sums is None or len(sums) != 1 or comparison.setting.extreme or not (x.values.nnz and y.values.nnz):
+    if len(sums or ()) != 1 or comparison.setting.extreme or y.width > comparison.arguments["width"]:
         return None
-    if not _cheaper(_SMALL_JOB, x.count * (y.count * 3 + y.values.nnz / 4)):
+    if not (x.values.nnz and y.values.nnz):
+        return None
+    small = _SMALL_JOB / (100 if y.is_kept else 1)
+    if not _cheaper(small, x.count * (y.count * 3 + y.values.nnz / 4)):
         return None
     counts = y.derived("counts", lambda: np.bincount(comparison.slots(y), minlength=comparison.columns().count))
     lengths = counts[comparison.slots(x)]
     scan = comparison.scan_cycles(lengths).sum()
     sharing = by_row(np.add, lengths, comparison.arguments["x.starts"], 0.0) * _MEETING
-    if not _cheaper(_SMALL_JOB, scan):
+    if not _cheaper(small, scan):
         return None
     if isinstance(sink, WithinSink) and comparison.sparse.product is not None:
         rival = min(scan, sharing.sum())
         worthwhile = _cheaper(_PREPARING * (x.values.nnz + y.values.nnz), rival)
         if worthwhile and (undefined := _by_prefixes(comparison, sink, counts, rival)) is not None:
             return undefined
-    return _by_sharing(comparison, sink, sharing) if _cheaper(sharing.sum(), scan) else None
+    return _by_sharing(comparison, sink, sharing, scan) if _cheaper(sharing.sum(), scan) else None
 
 
 def _cheaper(cycles: float, than: float) -> bool:
@@ -66,12 +70,12 @@ def _is_beyond(sink: Sink, values: Any, limit: Any) -> Any:
     return values < limit if sink.port.larger_is_closer else values > limit
 
 
-def _by_sharing(comparison: SparseComparison, sink: Sink, cycles: NDArray[np.float64]) -> int | None:
+def _by_sharing(comparison: SparseComparison, sink: Sink, cycles: NDArray[np.float64], rival: float) -> int | None:
     """Pass over the pairs that share no column."""
     x, y, arguments, port = comparison.x, comparison.y, comparison.arguments, sink.port
-    stored = {X_SIDE: np.diff(arguments["x.starts"]) > 0, Y_SIDE: np.diff(arguments["y.starts"]) > 0}
-    closest = filters.closest_without_sharing(comparison.sparse, arguments, stored, port.larger_is_closer)
-    x_exposed, y_exposed = ~stored[X_SIDE], ~stored[Y_SIDE]
+    (x_exposed, x_ends), (y_exposed, y_ends) = (_empty_rows_and_ends(comparison, rows) for rows in (x, y))
+    ends = {X_SIDE: x_ends, Y_SIDE: y_ends}
+    closest = filters.closest_without_sharing(comparison.sparse, arguments, ends, port.larger_is_closer)
     whole, undefined = Block(0, x.count, 0, y.count), 0
     if np.isnan(closest):
         return None
@@ -81,18 +85,30 @@ def _by_sharing(comparison: SparseComparison, sink: Sink, cycles: NDArray[np.flo
         first = min(y.count, -(-(2 * sink.arguments["k"] + 16) // SPARE) * SPARE)
         undefined = comparison.scan(sink, Block(0, first, 0, y.count) if port.half else Block(0, x.count, 0, first))
         whole = Block(first if port.half else 0, x.count, first, y.count)
-        x_exposed |= _is_beyond(sink, sink.arguments["cutoffs"][: x.count], closest)
+        x_exposed = x_exposed | _is_beyond(sink, sink.arguments["cutoffs"][: x.count], closest)
         y_exposed = x_exposed if port.half else y_exposed
     elif not _is_beyond(sink, closest, sink.arguments["threshold"]):
         return None
     if whole.c0 == whole.c1:
         return undefined
-    cycles = cycles + _MEETING * np.where(x_exposed, y.count, y_exposed.sum()) + 50
-    if x_exposed.mean() + y_exposed.mean() > 0.2:
+    cycles = cycles + _exposure_cycles(x_exposed, y_exposed)
+    if not _cheaper(cycles.sum(), rival):
         return undefined + comparison.scan(sink, whole)
     kernel = compile_kernel(write_sharing, comparison.sparse, comparison.layout, port, comparison.narrow)
     work = _work(comparison, sink, kernel, comparison.index_arguments() | _exposure(x_exposed, y_exposed))
     return undefined + comparison.run(work, whole, port.half, cycles, None)
+
+
+def _empty_rows_and_ends(comparison: SparseComparison, rows: Operand) -> tuple[Marks, list[Interval]]:
+    """Marks the rows that store nothing, and gives the ends of each hoisted scalar over the others."""
+    hoisted = comparison.sparse.hoisted
+
+    def find() -> tuple[Marks, list[Interval]]:
+        empty = np.diff(rows.values.indptr) == 0
+        scalars = comparison.hoisted(rows, hoisted.planes, hoisted.scalars)["scalars"][:, np.flatnonzero(~empty)]
+        return empty, [(values.min(), values.max()) for values in scalars]
+
+    return rows.derived(("ends", hoisted.scalars), find)
 
 
 def _by_prefixes(comparison: SparseComparison, sink: WithinSink, counts: NDArray[Any], rival: float) -> int | None:
@@ -125,8 +141,8 @@ def _by_prefixes(comparison: SparseComparison, sink: WithinSink, counts: NDArray
     arguments |= {"query.starts": query.starts, "query.slots": query.slots, "query.values": query.values}
     arguments |= {"x.suffix": query.suffix, "x.group": groups[X_SIDE].of_row, "needed": needed}
     arguments |= {"y.suffix": indexed.suffix, "y.group": groups[Y_SIDE].of_row}
-    meetings = by_row(np.add, postings.lengths[query.slots], query.starts, 0.0)
-    cycles = _MEETING * (meetings + np.where(x_exposed, y.count, y_exposed.sum())) + 50
+    cycles = _MEETING * by_row(np.add, postings.lengths[query.slots], query.starts, 0.0)
+    cycles += _exposure_cycles(x_exposed, y_exposed)
     if not _cheaper(cycles.sum(), rival):
         return None
 
@@ -157,15 +173,20 @@ def _exposure(x_exposed: Marks, y_exposed: Marks) -> dict[str, Any]:
     return {"is_exposed": x_exposed, "exposed_rows": np.flatnonzero(y_exposed).astype(np.int64)}
 
 
+def _exposure_cycles(x_exposed: Marks, y_exposed: Marks) -> NDArray[Any]:
+    return _MEETING * np.where(x_exposed, len(y_exposed), np.count_nonzero(y_exposed)) + 50
+
+
 def _work(comparison: SparseComparison, sink: Sink, kernel: Kernel, extra: dict[str, Any]) -> Callable[[Block], int]:
     """Runs a candidate kernel. Each thread has its own sums, which the kernel leaves as clean as it found them."""
-    size, spare = comparison.y.count + SPARE, []
+    size = comparison.y.count + SPARE
+    spare: list[Arrays] = comparison.y.derived("spare sums", list)
 
     def work(block: Block) -> int:
         try:
             own = spare.pop()
         except IndexError:
-            own = {"sums": np.zeros(size), "seen": np.zeros(size, np.int8), "met": np.empty(size, np.int32)}
+            own = {"sums": np.full(size, UNMET), "met": np.empty(size, np.int32)}
         undefined = comparison.block_work(kernel, sink, extra | own, 0)(block)
         spare.append(own)
         return undefined

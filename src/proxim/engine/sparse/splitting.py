@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import operator
 from dataclasses import dataclass
-from functools import cache, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from typing import NamedTuple
 
 from proxim.formula.functions import minimum, sqrt, where
@@ -65,17 +65,25 @@ class SparsePlan:
     pair: Plan
     hoisted: Hoisted
     sums: tuple[Expr, ...] | None
-    product: Product | None = None
-    """Given when there is one sum, and it is a dot product."""
+    product: Product | None
+    """Given when there is one sum, it is a dot product, and only rounding can put the value in doubt."""
+
+    @cached_property
+    def merge_passes(self) -> int:
+        return max(1, len(passes([self.pair.value])))
 
 
 @lru_cache(maxsize=256)
-def sparse_plan(plan: Plan, counts_only: bool, has_unseen: bool) -> SparsePlan:
-    """`counts_only` says that all sums are whole numbers, and `has_unseen` that some columns are UNSEEN."""
+def sparse_plan(plan: Plan, counts_only: bool, has_unseen: bool, long_rows: bool) -> SparsePlan:
+    """`counts_only` says that all sums are whole numbers, `has_unseen` that some columns are UNSEEN, and `long_rows`
+    that a row of Y stores more than LONGEST_RUN entries."""
     value, doubtful = _in_sparse_terms(plan.value), _in_sparse_terms(plan.doubtful)
     careful = value if plan.careful is None else _in_sparse_terms(plan.careful)
+    widens = has_unseen and _needs_the_width(value)
     if has_unseen:
-        doubtful |= _changes_the_width(value)
+        # A row's hoisted values know nothing of the further columns that the other row brings.
+        brings_more = node("total", UNSEEN, ONE, X != 0) > 0
+        doubtful |= swap_sides(brings_more) | (brings_more if widens else FALSE)
 
     def as_plan(*roots: Expr) -> Plan:
         first, second = (_with_whole_weights(root, has_unseen) for root in roots)
@@ -83,12 +91,12 @@ def sparse_plan(plan: Plan, counts_only: bool, has_unseen: bool) -> SparsePlan:
 
     splitter = _Splitter(value, doubtful)
     try:
-        hoisted = hoist(as_plan(*splitter.split(counts_only)))
+        hoisted = hoist(as_plan(*splitter.split(counts_only, long_rows)))
     except _InseparableError:
         hoisted, sums, product = hoist(as_plan(value, doubtful), store_planes=False), None, None
     else:
         sums = tuple(each for group in passes([hoisted.value, hoisted.doubtful]) for each in group)
-        product = next(iter(splitter.shared.values())) if len(sums) == 1 else None
+        product = next(iter(splitter.shared.values())) if len(sums) == 1 and not widens else None
     pair = Plan(hoisted.value, hoisted.doubtful, None if hoisted.doubtful is FALSE else careful, plan.setting)
     return SparsePlan(pair, hoisted, sums, product)
 
@@ -132,16 +140,14 @@ def _with_whole_weights(root: Expr, has_unseen: bool) -> Expr:
     return rewrite(root, rule)
 
 
-def _changes_the_width(value: Expr) -> Expr:
-    """Holds where a row's hoisted values took the wrong number of columns for this pair."""
-    unseen = node("total", UNSEEN, ONE, X != 0) > 0
-    needs_width = any(
+def _needs_the_width(value: Expr) -> bool:
+    """Whether what is hoisted from a row of Y depends on the number of its zeros."""
+    return any(
         part.op in REDUCTIONS and not _is_zero(_at_zero(_term(part), BOTH_SIDES, []))
         for expr in walk(value)
         if expr.sides == Y_SIDE
         for part in walk(expr)
     )
-    return swap_sides(unseen) | (unseen if needs_width else FALSE)
 
 
 def _term(reduction: Expr) -> Expr:
@@ -160,14 +166,15 @@ class _Splitter:
         self.doubts: list[Expr] = []
         self.corrects = False
 
-    def split(self, exact: bool) -> tuple[Expr, Expr]:
+    def split(self, exact: bool, long_rows: bool) -> tuple[Expr, Expr]:
         def rule(expr: Expr) -> Expr:
             return self._split_sum(expr) if expr.op in REDUCTIONS and expr.sides == BOTH_SIDES else expr
 
         value, doubtful = (rewrite(root, rule) for root in self.roots)
         if exact:
             return value, doubtful
-        self.doubts.append(minimum(_LENGTH, swap_sides(_LENGTH)) > LONGEST_RUN)
+        if long_rows:
+            self.doubts.append(minimum(_LENGTH, swap_sides(_LENGTH)) > LONGEST_RUN)
         if self.corrects:
             # Equal rows get the formula as declared, whose exact result for them the corrections could spoil.
             with_itself = {total: rewrite(total, _from_x) for total in self.shared}
@@ -242,7 +249,7 @@ def _at_zero(term: Expr, sides: int, failures: list[Expr]) -> Expr:
         args = [visit(arg) for arg in expr.args]
         if expr.op == "known":
             args = [args[1] if _is_zero(args[0]) else args[0], args[0] if _is_zero(args[1]) else args[1]]
-        result = node(expr.op, *args)
+        result = -args[1] if expr.op == "sub" and _is_zero(args[0]) else node(expr.op, *args)
         if result.op == expr.op and expr.op in ("mul", "div"):
             zero, other = args[::-1] if expr.op == "mul" and _is_zero(args[1]) else args
             if _is_zero(zero) and not other.per_column:
