@@ -98,26 +98,32 @@ def _heatmap(figure: Figure, matrix: Matrix) -> str:
     clipped = np.clip(cells, start, end)  # Matplotlib would draw an infinite value as a gap.
     image = axes.imshow(clipped, colors, vmin=start, vmax=end, aspect="auto", interpolation="nearest", extent=extent)
     beyond = ("neither", "min", "max", "both")[bool((values < start).any()) + 2 * bool((values > end).any())]
-    figure.colorbar(image, ax=axes, shrink=0.6, extend=beyond, label=matrix.kind, pad=0.02)
+    bar = figure.colorbar(image, ax=axes, shrink=0.6, extend=beyond, label=matrix.kind, pad=0.02)
+    bar.ax.spines[:].set_visible(False)
 
     axes.yaxis.tick_right()
-    for axis, order, labels, turn in (
-        (axes.yaxis, rows, matrix.row_labels, 0),
-        (axes.xaxis, columns, matrix.column_labels, 90),
-    ):
+    for axis, order, labels in ((axes.yaxis, rows, matrix.row_labels), (axes.xaxis, columns, matrix.column_labels)):
         places = np.arange(0, len(order), 1 if len(order) <= MOST_LABELS else -(-len(order) // 30))
         names = [plain(label_at(labels, at), 24) for at in order[places]]
-        axis.set_ticks(
-            places, names, rotation=turn, fontsize=10 if len(order) <= 30 else 7, parse_math=False, usetex=False
-        )
+        crowded = axis is axes.xaxis and len(names) * (1 + max(map(len, names))) > 64
+        size = 10 if len(order) <= 30 else 7
+        axis.set_ticks(places, names, rotation=90 * crowded, fontsize=size, parse_math=False, usetex=False)
+    axes.tick_params(length=0 if max(matrix.shape) <= MOST_LABELS else 2, pad=5)
+    axes.spines[:].set_visible(False)
     if max(matrix.shape) <= MOST_NUMBERED:
-        for (i, j), value in np.ndenumerate(cells):
-            brightness = np.dot(colors(image.norm(clipped[i, j]))[:3], (0.3, 0.6, 0.1))
-            text = (
-                f"{value:.2f}" if 0.01 <= abs(value) < 10 else f"{value:.0f}" if 1e3 <= value < 1e5 else f"{value:.3g}"
-            )
-            axes.text(j, i, text, ha="center", va="center", fontsize=8, color="black" if brightness > 0.5 else "white")
+        _write_values(axes, cells, colors(image.norm(clipped)))
     return "\ngrey cells are undefined" if np.isnan(values).any() else ""
+
+
+def _write_values(axes: Axes, cells: Array, backgrounds: Array) -> None:
+    """Write each value in its cell, all with the decimals that suit a typical one."""
+    sizes = np.abs(cells[np.isfinite(cells) & (cells != 0)])
+    power = int(np.floor(np.log10(np.quantile(sizes, 0.75)))) if len(sizes) else 0
+    form = f"z.{max(0, (1 if power < 0 else 2) - power)}f" if -3 <= power <= 4 else ".0e"
+    for (i, j), value in np.ndenumerate(cells):
+        color = "black" if backgrounds[i, j, :3] @ (0.3, 0.6, 0.1) > 0.5 else "white"
+        text = "" if np.isnan(value) else format(value, form if abs(value) < 1e6 else ".0e") if value else "0"
+        axes.text(j, i, text, ha="center", va="center", fontsize=9 if max(cells.shape) <= 12 else 8, color=color)
 
 
 def _trees(matrix: Matrix, values: Array, low: float, high: float) -> tuple[Array, Array]:
@@ -204,6 +210,7 @@ def _map(figure: Figure, matrix: Matrix) -> str:
     axes.scatter(points[:, 0], points[:, 1], size, alpha=opacity, linewidths=0)
     axes.set_aspect("equal", "datalim")
     axes.margins(0.1)
+    axes.spines[["top", "right"]].set_visible(False)
     axes.set(**{f"{axis}label": f"axis {at + 1} ({shares[at]:.0%} of the variance)" for at, axis in enumerate("xy")})
     _label_points(axes, points, [plain(label_at(matrix.row_labels, row), 24) for row in rows])
     left_out = len(matrix) - len(rows)
@@ -229,14 +236,17 @@ def _label_points(axes: Axes, points: Array, names: list[str]) -> None:
         angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
         chosen = np.unique((points @ np.array([np.cos(angles), np.sin(angles)])).argmax(axis=0))
     size, middle = np.ptp(points, axis=0).max(), (points[:, 0].min() + points[:, 0].max()) / 2
-    stacks: dict[int, list[str]] = {}  # Points too close for a name each share a stack of names.
+    stacks: dict[int, list[int]] = {}  # Points too close for a name each share a stack of names.
     for at in chosen:
         near = (
             other for other in stacks if (np.abs(points[other] - points[at]) <= size * np.array([0.05, 0.025])).all()
         )
-        stacks.setdefault(next(near, at), []).append(names[at])
-    for at, stack in stacks.items():
-        text = "\n".join(stack[:5]) + f"\nand {len(stack) - 5} more" * (len(stack) > 5)
-        side, shift = ("right", -6) if points[at, 0] > middle else ("left", 6)  # Inwards, so that none is cut off.
-        label = axes.annotate(text, points[at], (shift, 0), textcoords="offset points", ha=side, va="center")
+        stacks.setdefault(next(near, at), []).append(at)
+    for stack in stacks.values():
+        stack.sort(key=lambda at: -points[at, 1])
+        text = "\n".join(names[at] for at in stack[:5]) + f"\nand {len(stack) - 5} more" * (len(stack) > 5)
+        x, y = points[stack].T
+        # Inwards, so that none is cut off.
+        side, shift, edge = ("right", -6, x.min()) if x.mean() > middle else ("left", 6, x.max())
+        label = axes.annotate(text, (edge, y.mean()), (shift, 0), textcoords="offset points", ha=side, va="center")
         label.set(fontsize=9, parse_math=False, usetex=False, in_layout=False)
