@@ -69,8 +69,12 @@ def test_encodings(read):
     assert read(text.encode("cp1254"), encoding="cp1254").row_labels == ["Şişli", "Ağrı"]
 
 
+def test_a_bare_triangle_of_correlations_is_not_phylip(read):
+    assert read("1\n.5 1\n-.2 .1 1\n").condensed().tolist() == [0.5, -0.2, 0.1]
+
+
 def test_gaps_and_kind(read):
-    matrix = read(",a,b,c\na,1,NA,-0.5\nb,,1,0.1\nc,-0.5,0.1,1\n")
+    matrix = read(",a,b,c\na,1,#DIV/0!,-0.5\nb,,1,0.1\nc,-0.5,0.1,1\n")
     assert matrix.kind == "similarity" and np.isnan(matrix.values).sum() == 2
     assert read(",a,b\na,,\nb,0.5,\n", kind="similarity").square().tolist() == [[1, 0.5], [0.5, 1]]
 
@@ -88,6 +92,10 @@ def test_gaps_and_kind(read):
         ("\ta\tb\na\t0\t1,234\nb\t1,234\t0\n", "thousands"),
         (";a;b\na;0;1.234\nb;2,5;0\n", "thousands"),
         (",1,2\n1,,3\n2,3,\n", "Cannot tell"),
+        ("2001,0,7\n2002,7,0\n", "Cannot tell whether the first column"),
+        ("1,2\n0,7\n7,0\n", "Cannot tell whether the first line"),
+        (",a,b\na,0,1\nb,1,0\nTotal,1,1\n", "Line 4 looks like units or totals"),
+        (",a,b\n,-,-\na,0,1\nb,1,0\n", "Line 2 looks like units or totals"),
         ("site,2019,2020\na,1,2\n", "Cannot tell"),
         ("left,right,distance\n0,1,0.5\n0,2,0.25\n1,2,0.5\n", "pairs"),
         ("3\na 0 1 2\nb 1 0 3\n", "cut short"),
@@ -107,6 +115,8 @@ def test_parquet_from_pandas_and_a_missing_file(tmp_path):
     assert matrix.values.tolist() == SQUARE and matrix.row_labels == ABC
     with pytest.raises(InputError, match=r"absent\.csv"):
         read_matrix(tmp_path / "absent.csv")
+    with pytest.raises(InputError, match="Expected the path"):
+        read_matrix(io.StringIO("0"))
 
 
 def test_damaged_files_give_a_matrix_or_an_input_error(read, tmp_path):
@@ -130,3 +140,41 @@ def test_damaged_files_give_a_matrix_or_an_input_error(read, tmp_path):
         except InputError:
             outcomes.add("error")
     assert outcomes == {"matrix", "error"}
+
+
+def laid_out(chance):
+    """Return a random matrix, its labels, and its text in a random layout."""
+    n = chance.randint(3, 6)
+    cell = chance.choice([lambda: chance.randint(1, 9), lambda: chance.randint(1, 3000), lambda: chance.random()])
+    values = np.triu([[cell() for _ in range(n)] for _ in range(n)], 1)
+    values = values + values.T + chance.choice([0, 0, 1]) * np.eye(n, dtype=int)
+    labels = [chance.choice(["r", "Site_", "é"]) + str(at) for at in range(n)]
+    labels = chance.choice([labels, labels, [str(2001 + at) for at in range(n)], [str(at + 1) for at in range(n)]])
+    separator = chance.choice(",;\t ")
+    keep = chance.choice([np.ones((n, n)), np.ones((n, n)), np.tri(n), np.tri(n).T if separator != " " else np.tri(n)])
+    rows = [
+        [str(value) if kept else "" for value, kept in zip(*row, strict=True)] for row in zip(values, keep, strict=True)
+    ]
+    if separator == ";":
+        rows = [[text.replace(".", ",") for text in row] for row in rows]
+    header, column = chance.random() < 0.7, chance.random() < 0.7
+    if column:
+        rows = [[label, *row] for label, row in zip(labels, rows, strict=True)]
+    if header:
+        rows.insert(0, (chance.choice([[""], [], ["name"]]) if column else []) + labels)
+    text = "".join(separator.join(row) + chance.choice(["\n", "\n", "\r\n", "\n\n"]) for row in rows)
+    return values, labels if header or column else None, text
+
+
+def test_random_layouts_give_the_right_matrix_or_an_input_error(read):
+    chance, right = random.Random(0), 0
+    for _ in range(600):
+        values, labels, text = laid_out(chance)
+        try:
+            matrix = read(text)
+        except InputError:
+            continue
+        assert np.array_equal(matrix.square(), values), text
+        assert list(matrix.row_labels) == (labels or list(range(len(values)))), text
+        right += 1
+    assert right > 400

@@ -127,3 +127,9 @@ def test_streaming_from_one_buffer_commits_only_when_complete(tmp_path, extensio
     assert not list(tmp_path.iterdir())
     stream(12)
     assert np.array_equal(read_matrix(path).values, SQUARE)
+
+
+def test_a_missing_label_is_written_as_a_gap(tmp_path):
+    Matrix([1.0], ["a", None]).save(tmp_path / "m.csv")
+    assert (tmp_path / "m.csv").read_text() == ",a,NA\na,0.0,1.0\nNA,1.0,0.0\n"
+    assert read_matrix(tmp_path / "m.csv").values.tolist() == [[0, 1], [1, 0]]

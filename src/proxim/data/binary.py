@@ -10,8 +10,9 @@ import numpy as np
 from proxim.data.blocks import Block, CellError, Numbers
 from proxim.data.coders import Coder, Unseen, parse_number
 from proxim.data.exact import EXACT_INTEGERS, Array, Split
-from proxim.data.names import fold, show
+from proxim.data.names import show
 from proxim.errors import InputError
+from proxim.files.conventions import fold
 
 _TRUTH: dict[Any, bool] = {
     **dict.fromkeys([1, "true", "t", "yes", "y"], True),

@@ -15,7 +15,8 @@ import numpy as np
 from proxim.data.blocks import Block, Categories, CellError, Numbers
 from proxim.data.cells import from_cells, is_gap, kind_of
 from proxim.data.exact import EXACT_INTEGERS, Array, Split
-from proxim.data.names import fold, show_some
+from proxim.data.names import show_some
+from proxim.files.conventions import fold
 
 # Values that the reference lacks, numbered as they are met. Two tables encoded as a pair share one of these.
 Unseen = dict[Any, int]

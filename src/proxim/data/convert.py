@@ -53,6 +53,10 @@ def _with_labels(table: Table, id: Any, data: Any) -> Table:
         # An unnamed integer index is a leftover of filtering, and makes worse labels than an id column.
         leftover = index is None or (index.name is None and index.dtype.kind == "i")
         return table if name is None else table.labelled_by(name, relabel=leftover)
+    try:
+        hash(id)
+    except TypeError:
+        raise InputError(f"id is the name of one column, not {show(id)}.") from None
     if (table.single or (index is not None and id in index.names)) and locate([id], table.names) == [-1]:
         return table
     return table.labelled_by(id)

@@ -18,8 +18,8 @@ from proxim.data.collection import Collection, Vocabulary
 from proxim.data.exact import Array, Split, split
 from proxim.data.grid import Grid, run_of
 from proxim.data.layout import Layout
-from proxim.data.names import name_at, show
-from proxim.data.rows import Rows
+from proxim.data.names import show
+from proxim.data.rows import Rows, describe_cell
 from proxim.data.sparse import SparseCoder, canonical, refuse_remainder
 from proxim.data.table import Table
 from proxim.errors import InputError
@@ -44,7 +44,7 @@ def plain_rows(table: Table, needs: str, columns: Sequence[Any] | None) -> Rows 
         return None
     values = np.ascontiguousarray(values)
     values, remainder = split(values) if needs == "numbers" else (values, None)
-    return Rows(values, table.labels, columns, remainder)
+    return Rows(values, table.labels, columns, remainder, table.upright is not None)
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -138,7 +138,7 @@ class Encoder:
             # Zeros change under the other coders, so the rows become as dense as the reference's.
             table = Table(Grid([Numbers(cells.toarray())], cells.shape), table.form, table.labels, table.columns)
         values, remainder = self._encode_grid(table, self.groups, unseen)
-        return Rows(values, table.labels, columns, remainder)
+        return Rows(values, table.labels, columns, remainder, table.upright is not None)
 
     def _encode_grid(self, table: Table, groups: list[Group], unseen: dict[int, Unseen]) -> Split:
         pieces = []
@@ -160,8 +160,8 @@ def naming_cells(table: Table, slots: Array, block: Block) -> Iterator[None]:
         yield
     except CellError as error:
         i, j = error.row, error.column
-        place = f"Row {name_at(table.labels, i)}, column {name_at(table.columns, slots[j])}"
-        raise InputError(f"{place}: {show(block[i : i + 1, j : j + 1].cells()[0, 0])} {error}") from None
+        place = describe_cell(Rows(None, table.labels, table.columns, None, table.upright is not None), i, slots[j])
+        raise InputError(f"R{place[1:]}: {show(block[i : i + 1, j : j + 1].cells()[0, 0])} {error}") from None
 
 
 def assemble(pieces: list[tuple[Array, Split]], shape: tuple[int, int], needs: str) -> Split:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,10 @@ def _read_pandas(frame: Any) -> Table:
         else:
             alike = frame if len(positions) == len(names) else frame.take(positions, axis=1)
             parts.append((np.array(positions), Numbers(alike.to_numpy())))
-    parts += stacked((position, _pandas_column(frame.iloc[:, position])) for position in others)
+    if others:
+        parts += stacked(
+            zip(others, (_pandas_column(column) for _, column in frame.take(others, axis=1).items()), strict=True)
+        )
     labels = None if is_default_index(frame.index) else frame.index.to_numpy()
     return Table(Grid.of_parts(parts, len(frame)), "frame", labels, names)
 
@@ -137,9 +141,25 @@ def _read_polars(frame: Any) -> Table:
             if dtype in floats or values.dtype.kind in "biu":  # nulls turn integers into floats, which may round
                 parts.append((np.array(positions), Numbers(values)))
                 continue
-        others += positions
+        if dtype == pl.String:  # One cast of them all runs on every core.
+            texts = frame[:, positions]
+            blocks = map(_polars_text, texts, texts.cast(pl.Categorical))
+            parts += stacked(zip(positions, blocks, strict=True))
+        else:
+            others += positions
     parts += stacked((position, _polars_column(frame.to_series(position))) for position in sorted(others))
     return Table(Grid.of_parts(parts, frame.height), "frame", None, frame.columns)
+
+
+def _polars_text(series: Any, coded: Any) -> Categories:
+    """Number the values of one column. Polars' own codes are shared by every categorical column in the process."""
+    if not series.has_nulls():
+        codes, examples = renumber(coded.to_physical().to_numpy())
+        return Categories(codes[:, None], series.gather(examples).to_list())
+    known = _polars_text(series.drop_nulls(), coded.drop_nulls())
+    codes = np.full((len(series), 1), -1)
+    codes[series.is_not_null().to_numpy()] = known.codes
+    return replace(known, codes=codes)
 
 
 def _polars_column(series: Any) -> Block:
@@ -150,12 +170,8 @@ def _polars_column(series: Any) -> Block:
         codes = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
         return Categories(codes[:, None], dtype.categories.to_list(), "ordered")
     if dtype in (pl.String, pl.Categorical):
-        known = series.drop_nulls() if series.has_nulls() else series
-        codes, examples = renumber(known.cast(pl.Categorical).to_physical().to_numpy())
-        if known is not series:
-            codes, known_codes = np.full(len(series), -1), codes
-            codes[series.is_not_null().to_numpy()] = known_codes
-        return Categories(codes[:, None], known[examples].to_list(), "cells" if dtype == pl.String else "categorical")
+        block = _polars_text(series, series.cast(pl.Categorical))
+        return block if dtype == pl.String else replace(block, origin="categorical")
     if dtype == pl.Boolean or (dtype.is_integer() and not str(dtype).endswith("128")):
         return _with_gaps(series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy())
     if dtype.is_float() or dtype in (pl.Date, pl.Datetime, pl.Duration):

@@ -45,6 +45,8 @@ _USE_GOWER = (
 
 # What the user declared for a column: None, a type's name or a tuple of levels; and its codes if it is binary.
 Plan = tuple[Any, Binary | None]
+# The positions of each plan's columns. None stands for all, as hashed sparse rows can have billions.
+Plans = dict[Plan, Array | None]
 
 
 def learn(
@@ -114,21 +116,22 @@ def _checked_type(name: Any, declared: Any) -> Any:
     return tuple(column.cells()[:, 0])
 
 
-def _plans(layout: Layout, declared: dict[int, Any], needs: Needs, present: Any, absent: Any) -> dict[Plan, Array]:
+def _plans(layout: Layout, declared: dict[int, Any], needs: Needs, present: Any, absent: Any) -> Plans:
     """Group the columns by what was declared for them."""
     coded = [slot for slot, name in declared.items() if name in ("presence", "binary")]
     if (present is not None or absent is not None) and needs != "binary" and not coded:
         raise InputError("present and absent need a binary measure, or columns with the type 'presence' in `types`.")
     codes = [_codes(layout, "present", present), _codes(layout, "absent", absent)]
     uniform = not any(isinstance(code, list) for code in codes)
+    if uniform and not declared:
+        return {(None, Binary(*codes) if needs == "binary" else None): None}
     singled_out = declared if uniform or needs != "binary" else range(layout.width)
     slots: dict[tuple[Any, ...], Any] = defaultdict(list)
     for slot in sorted(singled_out):
         slots[declared.get(slot), *(code[slot] if isinstance(code, list) else code for code in codes)].append(slot)
     if len(singled_out) < layout.width:
-        rest = np.arange(layout.width)
-        slots[None, *(codes if uniform else (None, None))] = np.delete(rest, list(declared)) if declared else rest
-    plans: dict[Plan, Array] = {}
+        slots[None, *(codes if uniform else (None, None))] = np.delete(np.arange(layout.width), list(declared))
+    plans: dict[Plan, Any] = {}
     for (name, *pair), group in slots.items():
         plan = (name, Binary(*pair) if needs == "binary" or name in ("presence", "binary") else None)
         plans[plan] = np.union1d(plans[plan], group) if plan in plans else np.asarray(group)
@@ -145,10 +148,10 @@ def _codes(layout: Layout, what: str, option: Any) -> Any:
     return codes
 
 
-def _learn_sparse(table: Table, layout: Layout, plans: dict[Plan, Array], needs: Needs) -> tuple[Encoder, Rows]:
+def _learn_sparse(table: Table, layout: Layout, plans: Plans, needs: Needs) -> tuple[Encoder, Rows]:
     groups = []
     for (declared, binary), slots in plans.items():
-        if binary is None and declared not in (None, "numeric"):
+        if slots is not None and binary is None and declared not in (None, "numeric"):
             raise InputError(
                 f"Column {name_at(table.columns, slots[0])} cannot have the type {show(declared)} in a sparse matrix, "
                 "where zeros must stay zeros. Pass a dense array."
@@ -162,7 +165,7 @@ def _learn_sparse(table: Table, layout: Layout, plans: dict[Plan, Array], needs:
     return Encoder(needs, layout, groups, coder), Rows(matrix, table.labels, table.columns)
 
 
-def _learn_dense(table: Table, layout: Layout, plans: dict[Plan, Array], needs: Needs) -> tuple[Encoder, Rows]:
+def _learn_dense(table: Table, layout: Layout, plans: Plans, needs: Needs) -> tuple[Encoder, Rows]:
     groups, pieces = [], []
     for (declared, binary), planned in plans.items():
         for slots, block in _blocks(table, planned, one_by_one=declared == "ordinal"):
@@ -176,10 +179,13 @@ def _learn_dense(table: Table, layout: Layout, plans: dict[Plan, Array], needs: 
                 pieces.append((slots, encoded or coder(block, {})))
             groups.append(Group(slots, name, coder))
     values, remainder = assemble(pieces, table.shape, needs)
-    return Encoder(needs, layout, groups), Rows(values, table.labels, table.columns, remainder)
+    return Encoder(needs, layout, groups), Rows(
+        values, table.labels, table.columns, remainder, table.upright is not None
+    )
 
 
-def _blocks(table: Table, slots: Array, *, one_by_one: bool) -> Iterator[tuple[Array, Block]]:
+def _blocks(table: Table, planned: Array | None, *, one_by_one: bool) -> Iterator[tuple[Array, Block]]:
+    slots = np.arange(table.shape[1]) if planned is None else planned
     for chosen in slots[:, None] if one_by_one else [slots]:
         for within, block in table.cells.parts(chosen):
             yield chosen[within], block
@@ -226,7 +232,7 @@ def _learn_quantity(block: Block, declared: str | None, scaled: bool) -> tuple[s
 def _type_of_categories(block: Categories, needs: Needs) -> str:
     """Take text as nominal, unless it looks like a column of numbers or dates that went wrong."""
     if needs == "numbers":
-        block.refuse([not _is_quantity(level) for level in block.levels], _USE_GOWER)
+        block.refuse([not (_is_quantity(level) or isinstance(level, bool)) for level in block.levels], _USE_GOWER)
         block.refuse([isinstance(level, str) for level in block.levels], "is text. Declare it 'numeric' in `types`.")
         if block.origin != "cells":
             block.refuse([True] * len(block.levels), "is a category. Declare it 'numeric' in `types`, or use gower.")

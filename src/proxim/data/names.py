@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
@@ -13,19 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxim.errors import InputError, suggestion
+from proxim.files.conventions import fold
 
-# Whether I is the capital of i or of the Turkish dotless i depends on the language, so all four fold to one letter.
-TURKISH_I = {"i\u0307": "i", "\u0131": "i"}
-_ID = re.compile(r"(?:^|[\W_])(?i:id)\s*$|[^\WA-Z_]I[dD]\s*$")
 _LONGEST_SHOWN = 60
-
-
-def fold(text: str) -> str:
-    """Drop the differences of letter case, Unicode form and surrounding spaces."""
-    folded = unicodedata.normalize("NFKC", text).strip().casefold()
-    for letter, plain in TURKISH_I.items():
-        folded = folded.replace(letter, plain)
-    return folded
 
 
 def show(value: object) -> str:
@@ -70,11 +58,6 @@ def as_list(names: Any) -> list[Any]:
 def pick(names: Sequence[Any] | None, positions: NDArray[np.intp]) -> Any:
     """Return the names at some positions; without names, the positions themselves."""
     return positions if names is None else as_labels(names)[positions]
-
-
-def is_id_name(name: object) -> bool:
-    """Tell `id`, `customer_id` and `customerId` from `paid`."""
-    return isinstance(name, str) and name.rstrip()[-2:].lower() == "id" and _ID.search(name) is not None
 
 
 def refuse_repeats(names: Sequence[Any]) -> None:

@@ -22,25 +22,27 @@ class Rows:
     `remainder` holds what float64 could not (integers past 2**53, long doubles): the exact value is
     `values + remainder`. It is None when nothing was lost.
 
-    `labels` and `columns` are None where positions are the only names.
+    `labels` and `columns` are None where positions are the only names. `transposed` rows were the user's columns.
     """
 
     values: Any
     labels: Sequence[Any] | None = None
     columns: Sequence[Any] | None = None
     remainder: NDArray[Any] | None = None
+    transposed: bool = False
 
 
 def describe_cell(rows: Rows, i: int, j: int) -> str:
     """Name a cell for a message, as in "row 'c07', column 'height'"; positions stand in for missing names."""
-    return f"row {name_at(rows.labels, i)}, column {name_at(rows.columns, j)}"
+    row, column = name_at(rows.labels, i), name_at(rows.columns, j)
+    return f"row {column}, column {row}" if rows.transposed else f"row {row}, column {column}"
 
 
 def take(rows: Rows, positions: ArrayLike | slice) -> Rows:
     """Return some of the rows. Unlabelled rows are labelled with the positions they had."""
     chosen = row_positions(positions, rows.values.shape[0])
     remainder = None if rows.remainder is None else rows.remainder[chosen]
-    return Rows(rows.values[chosen], pick(rows.labels, chosen), rows.columns, remainder)
+    return Rows(rows.values[chosen], pick(rows.labels, chosen), rows.columns, remainder, rows.transposed)
 
 
 def row_positions(positions: ArrayLike | slice, count: int) -> NDArray[np.intp]:

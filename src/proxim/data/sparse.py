@@ -17,6 +17,8 @@ from proxim.errors import InputError
 
 Names = Sequence[Any] | None
 
+MOST_RANGES = 50_000_000  # Learning them takes about 60 bytes each, however few values are stored.
+
 
 def canonical(matrix: Any) -> Any:
     """Return a CSR array that is sorted and has no repeats or stored zeros. The caller's arrays are never changed."""
@@ -26,9 +28,8 @@ def canonical(matrix: Any) -> Any:
         raise InputError(f"A sparse matrix must be real and 2-D, but this is {matrix.ndim}-D {matrix.dtype}.")
     if matrix.ndim == 1:
         matrix = matrix.reshape((1, -1))
-    if (
-        not isinstance(matrix, np.ndarray) and matrix.dtype.kind in "iu" and matrix.dtype.itemsize < 8
-    ):  # repeats could wrap around
+    may_wrap_around = matrix.dtype.kind in "iu" and matrix.dtype.itemsize < 8  # when repeats are summed
+    if may_wrap_around and not isinstance(matrix, np.ndarray):
         matrix = matrix.tocoo(copy=True)
         matrix.data = matrix.data.astype(np.int64)
     rows = csr_array(matrix)
@@ -82,6 +83,11 @@ class SparseCoder:
 
     def with_ranges(self, matrix: Any, labels: Names, columns: Names) -> tuple[SparseCoder, Any]:
         """Learn each column's range, zeros included. Return the new coder and the scaled matrix."""
+        if matrix.shape[1] > MOST_RANGES:
+            raise InputError(
+                f"gower learns a range for at most {MOST_RANGES:,} columns, and these rows have {matrix.shape[1]:,}. "
+                "Drop the empty columns, or use a measure such as cosine or manhattan."
+            )
         rows = Rows(matrix, labels, columns)
         data = _finite_data(rows)
         full = np.bincount(matrix.indices, minlength=matrix.shape[1]) == matrix.shape[0]

@@ -13,9 +13,10 @@ from proxim.data.blocks import Numbers
 from proxim.data.collection import Collection
 from proxim.data.exact import Array
 from proxim.data.grid import Grid
-from proxim.data.names import as_labels, as_list, by_position, is_id_name, locate, pick, show
+from proxim.data.names import as_labels, as_list, by_position, locate, pick, show
 from proxim.data.rows import row_positions
 from proxim.errors import InputError, suggestion
+from proxim.files.conventions import is_id_name
 
 Form = Literal["frame", "numbers", "booleans", "categories", "sparse", "texts", "sets"]
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from proxim.data.blocks import renumber
 from proxim.data.exact import Array
-from proxim.data.names import TURKISH_I
 from proxim.errors import InputError
+from proxim.files.conventions import TURKISH_I
 
 # For each token its document and its position among the distinct tokens; then those tokens.
 Tokens = tuple[Array, Array, list[Any]]

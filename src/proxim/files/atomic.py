@@ -50,3 +50,10 @@ def refuse_overwriting(output: AnyPath | None, inputs: Iterable[AnyPath | None])
             continue
         if same:
             raise InputError(f"{output} is also an input, and writing would replace it. Choose another name.")
+
+
+def source_name(path: AnyPath) -> str:
+    """Name the file that is to be read, for messages."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f'Expected the path of a file, or "-" for standard input, but got {type(path).__name__}.')
+    return "standard input" if path == "-" else os.fspath(path)

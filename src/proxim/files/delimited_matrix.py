@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from proxim.errors import InputError
 from proxim.files.cells import unprotect
-from proxim.files.identifiers import named_like_id
+from proxim.files.conventions import is_id_name, is_total_label
 from proxim.files.stored_matrix import StoredMatrix, from_triangle, number
 
 AMBIGUOUS = (
@@ -60,13 +60,27 @@ def read_delimited(lines: list[str], *, quoted: bool = True) -> StoredMatrix:
     rows = [line.first for line in body] if labelled else None
     if rows and header and rows != header and _trimmed(rows) == _trimmed(header):
         rows = header = _trimmed(rows)
+    if rows and header:
+        _refuse_margins(body, _trimmed(header), _trimmed(rows))
     values = _values(body, header, rows)
+    if header is None and rows is None:
+        for part, cells in (("column", values), ("line", values.T)):
+            if _is_numbered_square(cells):
+                raise InputError(AMBIGUOUS.format(part))
     return StoredMatrix(values, rows and list(map(unprotect, rows)), header and list(map(unprotect, header)))
 
 
 def _trimmed(labels: list[str]) -> list[str]:
     """Drop stray spaces. A protected label's spaces are its own."""
     return [label if label.startswith("'") else label.strip() for label in labels]
+
+
+def _refuse_margins(body: list[_Line], header: list[str], rows: list[str]) -> None:
+    """Refuse a line of units or totals, which would turn a square into a rectangle."""
+    columns = set(header)
+    for line, label in zip(body, rows, strict=True):
+        if label not in columns and (not label or is_total_label(label)) and columns <= set(rows):
+            raise InputError(f"Line {line.at} looks like units or totals, not a row of the matrix. Delete it.")
 
 
 def _records(lines: list[str], separator: str, quoted: bool) -> Iterator[tuple[int, list[str]]]:
@@ -167,7 +181,7 @@ def _layout(top: list[str], body: list[_Line]) -> tuple[list[str] | None, bool]:
     if (top == firsts and widest == len(top)) or (_mostly_text(top) and widest == len(top) > 1):
         return top, True
     fractional = any(number(name) is not None and not name.strip().isdecimal() for name in names)
-    if body and number(corner) is None and ((names == firsts and not fractional) or named_like_id(corner)):
+    if body and number(corner) is None and ((names == firsts and not fractional) or is_id_name(corner)):
         return names, True
     if _mostly_text(firsts) or (not body and number(corner) is None):
         if names and _mostly_text(names):
@@ -192,6 +206,15 @@ def _starts_square(cells: list[str], body: list[_Line]) -> bool:
         return len(cells) <= 1 and len(body) + len(cells) == (body[-1].filled.stop if body else 1)
     top, second = [number(cell) for cell in cells[:2]], body[0].rest[:2].tolist()
     return bool(top[1:] == second[:1] or top[:1] == second[1:])
+
+
+def _is_numbered_square(values: NDArray[Any]) -> bool:
+    """Tell whether a column of different whole numbers stands before a symmetric square or a triangle."""
+    if values.ndim != 2 or not 2 < values.shape[1] == len(values) + 1:
+        return False
+    first, square = values[:, 0], values[:, 1:]
+    numbered = (first == first.round()).all() and len(np.unique(first)) == len(first)
+    return bool(numbered and ((square == square.T) | np.isnan(square) | np.isnan(square.T)).all())
 
 
 def _lacks_diagonal(line: _Line, at: int, width: int) -> bool:

@@ -20,7 +20,7 @@ def label_series(labels: NDArray[Any]) -> pl.Series:
         return pl.Series(items)
     if types == {int} and all(item is None or abs(item) < 2**63 for item in items):
         return pl.Series(items)
-    return pl.Series([str(item) for item in items], dtype=pl.String)
+    return pl.Series([None if item is None else str(item) for item in items], dtype=pl.String)
 
 
 def long_frame(columns: Mapping[str, NDArray[Any]], labels: Mapping[str, pl.Series]) -> pl.DataFrame:

@@ -22,6 +22,10 @@ def read_stored(path: AnyPath, encoding: str | None = None) -> StoredMatrix:
     """Read a file, or standard input for "-". A foreign Parquet table is returned as a data frame in `values`."""
     file = Path(os.path.expanduser(path))
     try:
+        if path != "-" and file.is_dir():
+            from proxim.files.zarr_matrix import read_zarr
+
+            return read_zarr(file)
         if path != "-" and file.is_file():
             with file.open("rb") as opened:
                 start = opened.read(6)
@@ -115,6 +119,7 @@ def _read_text(content: bytes, extension: str, encoding: str | None) -> StoredMa
     # A count alone on the first line, and then a name or several words on the second.
     counted = re.match(r"\s*[1-9]\d*[ \t]*[\r\n]\s*([^\W\d]|\S+[ \t]+\S|\d+\s*[\r\n]\s*\S+[ \t]+\S)", text)
     empty_corner = text.startswith("\t") and (extension == ".tsv" or all(line.count("\t") == 1 for line in lines))
-    if (counted and not empty_corner) or extension in (".phy", ".phylip"):
+    correlations = re.match(r"\s*1[ \t]*[\r\n]\s*[-+.\d]+[ \t]+1\b", text)  # a lower triangle, not one row
+    if (counted and not empty_corner and not correlations) or extension in (".phy", ".phylip"):
         return read_phylip(lines)
     return read_delimited(lines, quoted=extension != ".lsmat")

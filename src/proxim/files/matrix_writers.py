@@ -72,7 +72,7 @@ class _Text(MatrixWriter):
         self._separator = separator
 
     def _cell(self, label: object) -> str:
-        text = protect(str(label))
+        text = "NA" if label is None else protect(str(label))  # An empty last cell would pass for a stray separator.
         return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]|^#|\s$', text) else text
 
     def _first_line(self) -> str:

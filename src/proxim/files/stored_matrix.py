@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", ".", "-"})
+from proxim.files.conventions import GAPS_AMONG_VALUES
 
 
 class StoredMatrix(NamedTuple):
@@ -23,8 +23,8 @@ class StoredMatrix(NamedTuple):
 
 def number(cell: str) -> float | None:
     """Return a cell's value, NaN if it is missing, or None if it is text. A comma is a decimal mark."""
-    cell = cell.strip().replace("\N{MINUS SIGN}", "-")
-    if cell.lower() in MISSING:
+    cell = cell.strip().replace("\N{FULLWIDTH FULL STOP}", ".").replace("\N{MINUS SIGN}", "-")
+    if cell in GAPS_AMONG_VALUES:
         return np.nan
     try:
         return None if "_" in cell else float(cell.replace(",", "."))

@@ -18,6 +18,8 @@ from proxim.results.result import counted
 
 Array = NDArray[Any]
 
+_CACHED_CELLS = 1 << 15
+
 
 def check(matrix: Any, *, kind: str | None = None, euclidean: bool = False) -> Report:
     """Tell whether a Matrix, array or data frame is a distance, a metric or a similarity, and where it is not.
@@ -157,18 +159,19 @@ class _Square:
 
     def _triangle(self) -> Axiom:
         from proxim.engine import min_plus
+        from proxim.engine.memory import require_memory
 
         d = self.values
         if len(d) < 3:
             return Axiom(True)
-        # With no diagonal, a detour always passes through a third row.
-        legs = layout.allocate(d.shape, np.float64)
-        legs[:] = d
-        np.fill_diagonal(legs, np.nan)
-        shortest = min_plus(legs) if self.mirrored else min_plus(legs, np.ascontiguousarray(legs.T))
+        require_memory(32 * d.size, f"Testing the triangles among {len(d):,} rows", "Check some of the rows.")
+        legs = d
+        if (d.diagonal() < 0).any():  # No other diagonal makes a detour through a pair's own row the shorter way.
+            legs = np.where(np.eye(len(d), dtype=bool), np.nan, d)
+        shortest = min_plus(legs) if self.mirrored else min_plus(legs, legs.T)
 
         def case(i: int, j: int) -> tuple[tuple[int, ...], str]:
-            k = int(np.nanargmin(legs[i] + legs[:, j]))
+            k = int(np.nanargmin(np.add(legs[i], legs[:, j], dtype=np.float64)))
             return (i, k, j), f"{self._cell(i, j)} but {self._cell(i, k)} and {self._cell(k, j)}"
 
         return self._search(lambda rows: d[rows] - shortest[rows] - 3 * self.error.of(shortest[rows]), case)
@@ -182,13 +185,13 @@ class _Square:
     ) -> Axiom:
         """Find the cell of greatest excess, a band at a time."""
         count, worst, place = 0, 0.0, (0, 0)
-        for rows in layout.spans(*self.values.shape):
-            band = np.fmax(excess(rows), 0)
+        for rows in layout.spans(*self.values.shape, cells=_CACHED_CELLS):
+            band = excess(rows)
             if not diagonal:
                 np.fill_diagonal(band[:, rows], 0)
-            if band.any():
-                count += int(np.count_nonzero(np.triu(band, rows.start) if self.mirrored else band))
-                i, j = divmod(int(band.argmax()), band.shape[1])
+            if (faulty := band > 0).any():
+                count += int(np.count_nonzero(np.triu(faulty, rows.start) if self.mirrored else faulty))
+                i, j = divmod(int(np.fmax(band, 0).argmax()), band.shape[1])
                 if band[i, j] > worst:
                     worst, place = band[i, j], (rows.start + i, j)
         if not count:

@@ -31,9 +31,9 @@ def condensed_position(i: ArrayLike, j: ArrayLike, n: int) -> Any:
     return position if position.ndim else int(position)
 
 
-def spans(count: int, width: int = 1) -> Iterator[slice]:
-    """Cut `count` rows of `width` cells into bands of a few megabytes."""
-    step = max(1, BAND_CELLS // max(1, width))
+def spans(count: int, width: int = 1, *, cells: int | None = None) -> Iterator[slice]:
+    """Cut `count` rows of `width` cells into bands of about `cells`, or else a few megabytes."""
+    step = max(1, (cells or BAND_CELLS) // max(1, width))
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 

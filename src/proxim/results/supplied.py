@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from proxim.errors import InputError, suggestion
-from proxim.files.identifiers import named_like_id
+from proxim.files.conventions import is_id_name
 from proxim.results.labels import label_array
 from proxim.results.layout import rounding
 
@@ -164,5 +164,5 @@ def _holds_labels(names: list[Any], first: Any) -> bool:
     """Tell whether a frame's first column labels the rows."""
     if not first.dtype.is_numeric():
         return not first.dtype.is_boolean()
-    named = names[0] in ("", "label", "Unnamed: 0") or named_like_id(names[0])
+    named = names[0] in ("", "label", "Unnamed: 0") or is_id_name(names[0])
     return (named and first.dtype.is_integer()) or list(map(str, first.to_list())) == list(map(str, names[1:]))

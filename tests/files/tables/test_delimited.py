@@ -62,12 +62,13 @@ def test_a_file_as_people_save_it_equals_the_clean_one(read, form):
 
 def test_notes_name_only_what_is_not_the_default(read):
     read(CLEAN)
-    assert read.notes == []
+    assert read.notes == [labelled := "column 'name' holds unique text, so it is called 'name_id'"]
     read(("Members\n" + SAVED["decimal commas"]).encode("cp1252"))
     assert read.notes[0].startswith("encoding ")
     assert read.notes[1:] == [
         "separated by semicolons",
         "skipped the title above the header on line 2",
+        labelled,
         "decimal comma",
     ]
 

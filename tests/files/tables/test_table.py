@@ -3,12 +3,12 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from proxim.errors import InputError
-from proxim.files.identifiers import named_like_id
+from proxim.files.conventions import is_id_name
 
 
 def test_names_of_identifiers():
-    assert all(map(named_like_id, ["id", "ID", "customer_id", "customerId", "customerID", "Customer ID", "id_client"]))
-    assert not any(map(named_like_id, ["paid", "acid", "PAID", "citric acid", "idea", "", 3]))
+    assert all(map(is_id_name, ["id", "ID", "customer_id", "customerId", "customerID", "Customer ID", "id_client"]))
+    assert not any(map(is_id_name, ["paid", "acid", "PAID", "citric acid", "idea", "", 3]))
 
 
 @pytest.mark.parametrize(
@@ -60,3 +60,25 @@ def test_a_reference_never_rounds_or_renames_a_query_wrongly(read):
     assert_frame_equal(read("color,n\nblue,2.5\n", like=reference), pl.DataFrame({"color": ["blue"], "n": [2.5]}))
     with pytest.raises(InputError, match="'many' is not a number"):
         read("color,n\nblue,many\n", like=reference)
+
+
+def test_only_the_chosen_columns_are_read(read):
+    content = "name,a,unclear,b\np,1,03/04/2021,x\nq,2,03/05/2021,y\n"
+    reference = read(content, columns=["b", "a"])
+    assert reference.to_dict(as_series=False) == {"name_id": ["p", "q"], "b": ["x", "y"], "a": [1, 2]}
+    assert read(content, columns=["name", "b", "a"], like=reference).equals(reference)
+    assert read("order_id,x,id\n1,5,3\n2,6,4\n", columns="x").columns == ["id", "x"]
+    with pytest.raises(InputError, match="no column 'c'"):
+        read(content, columns=["c"])
+
+
+def test_full_width_letters_and_a_full_stop_make_no_new_category(read):
+    assert read("x,kind\n1,web\n2,\uff57\uff45\uff42\n3,web.\n4,.\n")["kind"].to_list() == ["web", "web", "web", "."]
+
+
+def test_spellings_that_first_appear_far_down(read):
+    rows = 20_001
+    table = read("few,answer,day\n" + "a,yes,2021-01-31\n" * rows + "A,,\nb,no,2021-02-13\n")
+    assert table["few"][rows - 1 :].to_list() == ["a", "a", "b"]
+    assert table["answer"][rows - 1 :].to_list() == [True, None, False]
+    assert table["day"][rows - 1 :].cast(str).to_list() == ["2021-01-31", None, "2021-02-13"]

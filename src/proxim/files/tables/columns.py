@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NoReturn
 
 import polars as pl
 
 from proxim.errors import InputError
+from proxim.files.conventions import GAPS, GAPS_AMONG_VALUES
 from proxim.files.tables import dates, numbers, words
 from proxim.files.tables.options import FileOptions, setting
 
@@ -14,6 +16,7 @@ Kind = Literal["any", "numbers", "dates", "measured", "answers", "words", "categ
 """What a column must hold. "measured" is numbers or dates; "words" is yes and no, or else categories."""
 
 _PROBE = 200
+_FEW = 12
 # With more spellings than this a column is free text or measurements, whose cells are not worth matching up.
 _MOST_CATEGORIES = 10_000
 
@@ -33,12 +36,13 @@ class Column:
 
     def read(self, kind: Kind) -> None:
         """Find the readings, or raise an error that names the cell that fits none."""
-        self._repeats = self.cells.head(2 * _MOST_CATEGORIES).n_unique() <= _MOST_CATEGORIES
-        self._spellings = self.cells.unique(maintain_order=True) if self._repeats else self.cells
+        early = self.cells.head(2 * _MOST_CATEGORIES).unique(maintain_order=True)
+        self._repeats = len(early) <= _MOST_CATEGORIES
+        self._spellings = self._all_spellings(early) if self._repeats else self.cells
         self._tidy = _without_declared_gaps(
             self._spellings.str.strip_chars_end("\0").str.strip_chars(), self.options.missing_values
         )
-        values = words.without(self._tidy, words.GAPS_AMONG_VALUES)
+        values = words.without(self._tidy, GAPS_AMONG_VALUES)
         self.readings = self._values(values, kind) or {"": self._categories(kind)}
 
     def ambiguous(self) -> bool:
@@ -56,9 +60,10 @@ class Column:
         if values.dtype == pl.Boolean and not values.has_nulls():
             yes = self._spellings.filter(values)
             return self.cells == yes[0] if len(yes) == 1 else self.cells.is_in(yes.to_list())
-        present = self._spellings.is_not_null()
-        positions = self.cells.cast(pl.Enum(self._spellings.filter(present))).to_physical()
-        return values.filter(present).gather(positions)
+        cells = self._coded.to_physical()
+        codes = cells.unique(maintain_order=True).drop_nulls()
+        positions = pl.zeros(int(codes.to_numpy().max(initial=0)) + 1, pl.UInt32, eager=True)
+        return values.gather(positions.scatter(codes, self._spellings.is_not_null().arg_true()).gather(cells))
 
     def example(self, convention: str) -> str:
         """Say how one reading takes the first cell whose readings differ."""
@@ -75,13 +80,26 @@ class Column:
         remedies = " or ".join(setting(option, name) for name in names)
         self._refuse(differs, f"may be {first[at]} or {second[at]}. Say which with {remedies}.")
 
+    @cached_property
+    def _coded(self) -> pl.Series:
+        return self.cells.cast(pl.Categorical)
+
+    def _all_spellings(self, early: pl.Series) -> pl.Series:
+        """Return the distinct cells in order, given those of the first rows."""
+        if len(self.cells) <= 2 * _MOST_CATEGORIES:
+            return early
+        # Comparing a column with a word takes a twentieth of the time of hashing it.
+        if len(early) <= _FEW and sum((self.cells == word).sum() for word in early.drop_nulls()) == self.cells.count():
+            return early
+        return self._coded.unique(maintain_order=True).cast(pl.String)
+
     def _values(self, values: pl.Series, kind: Kind) -> dict[str, pl.Series] | None:
         if kind in ("categories", "levels"):
             return None
         probe = values.drop_nulls()
         probe = probe.gather_every(len(probe) // _PROBE + 1)
         if probe.is_empty():
-            only_gaps = self._tidy.is_in(list(words.GAPS)).all()
+            only_gaps = self._tidy.is_in(list(GAPS)).all()
             if kind == "words" or (kind == "any" and not only_gaps):
                 return None
             return {"": values.cast({"answers": pl.Boolean, "dates": pl.Date}.get(kind, pl.Float64), strict=False)}
@@ -158,7 +176,7 @@ class Column:
         return self.cells.is_in(good.implode()).sum() >= self.cells.is_in(bad.implode()).sum()
 
     def _categories(self, kind: Kind) -> pl.Series:
-        name, gaps = self.cells.name, set(words.GAPS.difference(self.known))
+        name, gaps = self.cells.name, set(GAPS.difference(self.known))
         if "NA" in gaps and not self.known and (self._tidy == "NA").any():
             codes = words.without(self._tidy, gaps).drop_nulls()
             if len(codes) and codes.str.contains("^[A-Z]{2}$").all():

@@ -13,13 +13,12 @@ import chardet
 import polars as pl
 
 from proxim.errors import InputError
-from proxim.files.identifiers import named_like_id
+from proxim.files.conventions import GAPS, fold, is_id_name
 from proxim.files.tables import layout
 from proxim.files.tables.layout import Head, Row
 from proxim.files.tables.numbers import EITHER_MARK
 from proxim.files.tables.options import FileOptions, setting
 from proxim.files.tables.request import Body, Request
-from proxim.files.tables.words import GAPS, fold
 
 Bytes = bytes | mmap.mmap
 
@@ -184,7 +183,7 @@ def _parse_regular(data: Bytes, path: Path | None, sample: str, dialect: _Dialec
         fold(name) for name, column in request.reference.items() if not column.dtype.is_numeric()
     }
     types = [
-        pl.String if not name or named_like_id(name) or fold(name) in as_written else _plain_type(cells, decimal, sure)
+        pl.String if not name or is_id_name(name) or fold(name) in as_written else _plain_type(cells, decimal, sure)
         for name, cells in zip(_sample_names(head, width), sampled, strict=True)
     ]
     source = path if path and isinstance(data, mmap.mmap) else data[:]

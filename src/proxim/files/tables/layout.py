@@ -10,21 +10,17 @@ import polars as pl
 
 from proxim.errors import InputError
 from proxim.files.cells import unprotect
+from proxim.files.conventions import GAPS_AMONG_VALUES, fold, is_total_label
 from proxim.files.tables.dates import looks_like_date
 from proxim.files.tables.numbers import looks_like_number
 from proxim.files.tables.options import setting
 from proxim.files.tables.request import Body, Request
-from proxim.files.tables.words import GAPS_AMONG_VALUES, fold
 
 Row = tuple[int, Sequence[str]]
 """The number of the line that a row starts on, and its cells."""
 
 _LOOK_AHEAD = 100
 _UNITS = re.compile(r"-|\([^\d].*\)|\[[^\d].*\]")
-_TOTAL = re.compile(
-    r"((grand|sub) ?)?totals?|sum|average|mean"
-    r"|totale|totaal|summe|gesamt|somme|suma|(genel )?toplam|итого|合计|合計|합계"
-)
 
 
 @dataclass
@@ -195,6 +191,6 @@ def _footer_word(columns: list[pl.Series]) -> str | None:
     if not filled or filled[0].dtype != pl.String:
         return None
     word: str = filled[0][-1].strip()
-    is_total = _TOTAL.fullmatch(fold(word).rstrip(" :")) and any(is_value(str(c[-1]).strip()) for c in filled[1:])
+    is_total = is_total_label(word) and any(is_value(str(c[-1]).strip()) for c in filled[1:])
     is_note = len(filled) == 1 and len(columns) > 2 and re.match(r"\*|#|[\w ]+: ", word)
     return word if (is_total or is_note) and (filled[0] == filled[0][-1]).sum() == 1 else None

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from proxim.errors import InputError, suggestion
+from proxim.files.atomic import source_name
 from proxim.files.tables.options import FileOptions, several
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def read_table(
     id: str | bool | None = None,
     types: Mapping[str, Any] | None = None,
     text: str | Sequence[str] = (),
+    columns: str | Sequence[str] = (),
     like: Any = None,
     **options: Any,
 ) -> Any:
@@ -42,11 +44,12 @@ def read_table(
         as `id`, and unique text in first place as `<name>_id`, so that every verb takes them for labels.
     types: what columns hold, by name, as in the verbs.
     text: the columns to keep exactly as they are written.
+    columns: the only columns to read, in this order, after the one that labels the rows. Arrays are read whole.
     like: a table read earlier, whose column names, types and spellings of categories this one takes.
     options: `header`, `encoding`, `separator`, `quote`, `decimal`, `date_order`, `missing_values`, `skip_rows`,
         `skip_footer`, `skip_lines` and `sheet`; see `FileOptions`.
     """
-    return read_with_notes(path, id=id, types=types, text=text, like=like, **options)[0]
+    return read_with_notes(path, id=id, types=types, text=text, columns=columns, like=like, **options)[0]
 
 
 def read_with_notes(
@@ -55,6 +58,7 @@ def read_with_notes(
     id: str | bool | None = None,
     types: Mapping[str, Any] | None = None,
     text: str | Sequence[str] = (),
+    columns: str | Sequence[str] = (),
     like: Any = None,
     **options: Any,
 ) -> tuple[Any, list[str]]:
@@ -64,9 +68,11 @@ def read_with_notes(
     known = [option.name for option in fields(FileOptions)]
     for name in options:
         if name not in known:
-            raise InputError(f"There is no option {name!r}.{suggestion(name, [*known, 'id', 'types', 'text', 'like'])}")
-    request = Request(FileOptions(**options), id, dict(types or {}), several(text), like)
-    source = "standard input" if path == "-" else os.fspath(path)
+            hint = suggestion(name, [*known, "id", "types", "text", "columns", "like"])
+            raise InputError(f"There is no option {name!r}.{hint}")
+    text, columns = (tuple(map(str, several(names))) for names in (text, columns))
+    request = Request(FileOptions(**options), id, types or {}, text, columns, like)
+    source = source_name(path)
     try:
         return _read(None if path == "-" else Path(os.path.expanduser(path)), request), request.notes
     except OSError as error:

@@ -1,11 +1,12 @@
 """What the stages of reading hand to each other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
+from proxim.errors import InputError
 from proxim.files.tables.options import FileOptions
 
 
@@ -15,14 +16,20 @@ class Request:
 
     options: FileOptions
     id: str | bool | None
-    types: dict[str, Any]
+    types: Mapping[str, Any]
     text: tuple[str, ...]
+    columns: tuple[str, ...]
     like: Any
     notes: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.types, Mapping):
+            raise InputError(f"types maps column names to types, as in {{'size': 'nominal'}}, not {self.types!r}.")
+        self.types = {str(name): declared for name, declared in self.types.items()}
+
     @property
     def named(self) -> list[str]:
-        """The columns that the caller named."""
+        """The columns whose reading the caller declared."""
         return [*([self.id] if isinstance(self.id, str) else []), *self.types, *self.text]
 
     @property

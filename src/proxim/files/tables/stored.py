@@ -10,9 +10,8 @@ from typing import Any
 import polars as pl
 
 from proxim.errors import InputError, import_extra
-from proxim.files.identifiers import named_like_id
+from proxim.files.conventions import fold, is_id_name
 from proxim.files.tables.request import Body, Request
-from proxim.files.tables.words import fold
 
 
 @contextmanager
@@ -74,7 +73,7 @@ def read_spss(data: bytes, request: Request) -> Body:
         level = meta.variable_measure.get(name)
         if level not in ("nominal", "ordinal", "scale"):
             level = "nominal" if labels and set(column.drop_nulls().unique()) <= labels.keys() else "scale"
-        as_stored = declared.get(fold(name)) in ("numeric", "log") or (named_like_id(name) and not labels)
+        as_stored = declared.get(fold(name)) in ("numeric", "log") or (is_id_name(name) and not labels)
         if level != "scale" and not as_stored and not column.dtype.is_temporal():
             if column.dtype.is_numeric() and not labels and level == "nominal":
                 request.notes.append(f"column {name!r} holds numbers, but is nominal in SPSS")

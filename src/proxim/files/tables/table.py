@@ -7,15 +7,15 @@ from functools import partial
 from operator import call
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from proxim.errors import InputError, suggestion
 from proxim.files.cells import unprotect_column
-from proxim.files.identifiers import named_like_id
+from proxim.files.conventions import GAPS, fold, is_id_name
 from proxim.files.tables.columns import Column, Kind
 from proxim.files.tables.layout import is_value
 from proxim.files.tables.request import Body, Request
-from proxim.files.tables.words import GAPS, fold
 
 # What pandas and readr call an index that had no name.
 _NO_NAME = re.compile(r"|Unnamed: 0|__index_level_0__|\.\.\.1")
@@ -27,6 +27,12 @@ def build(body: Body, request: Request) -> pl.DataFrame:
     reference = request.reference
     cells, index = _named(body, request, reference)
     labels = _labels(cells, index, request, reference)
+    first = next(iter(cells))
+    if first not in labels and len(cells) > 1 and (label := _unique_text(cells[first], body, request)) is not None:
+        labels[first] = label.alias(_unused(f"{first}_id", cells))
+        request.notes.append(f"column {first!r} holds unique text, so it is called {labels[first].name!r}")
+    if request.columns:
+        cells = _chosen(cells, labels, request)
     finished: dict[str, pl.Series] = {}
     unread = {}
     for name, column in cells.items():
@@ -45,11 +51,6 @@ def build(body: Body, request: Request) -> pl.DataFrame:
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         pending = dict(zip(unread, pool.map(call, unread.values()), strict=True))
 
-    first, *others = cells
-    may_label = others and first in pending and _may_be_labels(pending[first], request, reference)
-    if may_label and _all_differ(label := _label(cells[first])):
-        del pending[first]
-        finished[first] = label.alias(_unused(f"{first}_id", cells))
     finished |= _settle(pending, body, request)
     return pl.DataFrame([_like(finished[name], reference.get(name)) for name in cells])
 
@@ -59,7 +60,8 @@ def _named(body: Body, request: Request, reference: Collection[str]) -> tuple[di
     given = [" ".join(name.split()) for name in body.names]
     cells: dict[str, pl.Series] = {}
     index = None
-    wanted = dict.fromkeys([*reference, *request.named])
+    asked = [*request.named, *(() if reference else request.columns)]
+    wanted = dict.fromkeys([*reference, *asked])
     exact = {*given}
     spelled = {fold(name): name for name in wanted if name not in exact}
     # The reference's identifier may have been renamed.
@@ -81,7 +83,7 @@ def _named(body: Body, request: Request, reference: Collection[str]) -> tuple[di
             repeated, name = name, _unused(name, exact | cells.keys())
             request.notes.append(f"a second column {repeated!r} is called {name!r}")
         cells[name] = column.alias(name)
-    for name in request.named:
+    for name in asked:
         if name not in cells and name not in reference:
             raise InputError(f"There is no column {name!r}.{suggestion(name, cells)}")
     return cells, index
@@ -93,7 +95,7 @@ def _other_labels(names: list[str], body: Body, request: Request) -> bool:
         return fold(request.id) in map(fold, names)
     if reference := request.reference:
         return "id" not in reference or "id" in map(fold, names)
-    if any(named_like_id(name) and _all_differ(cells) for name, cells in zip(names, body.columns, strict=True)):
+    if any(is_id_name(name) and _all_differ(cells) for name, cells in zip(names, body.columns, strict=True)):
         return True
     second = body.columns[1] if len(names) > 2 and fold(names[1]) not in map(fold, request.named) else None
     if second is None or second.dtype != pl.String or not _all_differ(second):
@@ -109,7 +111,7 @@ def _labels(
     for name, column in cells.items():
         if name in (request.id, index):
             labels[name] = _label(column)
-        elif request.id is not False and named_like_id(name) and name not in (*request.types, *request.text):
+        elif request.id is not False and is_id_name(name) and name not in (*request.types, *request.text):
             # One row is unique whatever it holds, so the reference decides where there is one.
             label = _label(column)
             if _all_differ(reference[name].drop_nulls() if name in reference else label.drop_nulls()):
@@ -117,14 +119,27 @@ def _labels(
     return labels
 
 
-def _may_be_labels(column: Column, request: Request, reference: Collection[str]) -> bool:
-    if request.id is not None or reference or column.cells.name in request.types or "" not in column.readings:
-        return False
-    values = column.readings[""]
+def _unique_text(cells: pl.Series, body: Body, request: Request) -> pl.Series | None:
+    """Return a first column as labels, if nothing was said about it and it is text that never repeats."""
+    declared = request.id is not None or request.reference or cells.name in (*request.types, *request.text)
+    if declared or cells.dtype != pl.String or not _all_differ(cells.head(1000)):
+        return None
+    try:
+        values = _read(cells, None, None, body, request).readings.get("")
+    except InputError:
+        return None
     # Spellings of one category, or a repeated gap, show a column of categories.
-    return (
-        values.dtype == pl.String and len(values) == len(column.cells) and _all_differ(values.head(1000).drop_nulls())
-    )
+    is_text = values is not None and values.dtype == pl.String and _all_differ(values.head(1000).drop_nulls())
+    return label if is_text and _all_differ(label := _label(cells)) else None
+
+
+def _chosen(cells: dict[str, pl.Series], labels: dict[str, pl.Series], request: Request) -> dict[str, pl.Series]:
+    """Keep the column that the verbs will take for labels, and then those that were asked for."""
+    if request.reference:
+        return {name: cells[name] for name in request.reference if name in cells}
+    candidates = sorted((name for name in cells if name in labels), key=lambda name: len(labels[name].name) > 2)
+    label = [request.id] if isinstance(request.id, str) else candidates[:1]
+    return {name: cells[name] for name in [*label, *request.columns]}
 
 
 def _label(column: pl.Series) -> pl.Series:
@@ -144,8 +159,9 @@ def _as_text(column: pl.Series) -> pl.Series:
 def _all_differ(column: pl.Series) -> bool:
     if column.has_nulls() or column.is_empty() or column.head(1000).is_duplicated().any():
         return False
-    # Hashes are quicker to count than text, and can only agree too often.
-    return column.hash().n_unique() == len(column) or column.n_unique() == len(column)
+    # Hashes are quicker to compare than text, and can only agree too often.
+    hashes = np.sort(column.hash().to_numpy())
+    return bool((hashes[1:] != hashes[:-1]).all()) or column.n_unique() == len(column)
 
 
 def _has_fractions(column: pl.Series) -> bool:
@@ -154,7 +170,7 @@ def _has_fractions(column: pl.Series) -> bool:
 
 def _unused(name: str, taken: Collection[str]) -> str:
     """Number a name until it is free, in a way that leaves an identifier named like one."""
-    candidates = (f"{n}_{name}" if named_like_id(name) else f"{name}_{n}" for n in range(2, len(taken) + 3))
+    candidates = (f"{n}_{name}" if is_id_name(name) else f"{name}_{n}" for n in range(2, len(taken) + 3))
     return next(candidate for candidate in candidates if candidate not in taken) if name in taken else name
 
 

@@ -1,27 +1,14 @@
 """Words in cells: gaps, yes and no, and categories that differ only in how they were typed."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
 import polars as pl
 
-_SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
-# Letter case matters here: Na is an element, and Nan and Null are names.
-GAPS = frozenset(
-    {"", "?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null"}
-    | {"\\N", *_SPREADSHEET_ERRORS}
-)
-# These can be real categories, so they are gaps only among numbers, dates or yes and no.
-GAPS_AMONG_VALUES = GAPS | {".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "Na", "Nan", "Null", "None", "none", "NONE"}
+from proxim.files.conventions import fold
 
 _ANSWERS = [{"yes": True, "y": True, "no": False, "n": False, "true": True, "false": False}, {"t": True, "f": False}]
-
-
-def fold(text: str) -> str:
-    """Return what is left of a name or category without its letter case, stray spaces and Unicode form."""
-    # Going through upper case, and dropping the dot above, unites Turkish dotted and dotless i with their capitals.
-    lower = " ".join(text.split()).upper().lower().replace("i\N{COMBINING DOT ABOVE}", "i")
-    return unicodedata.normalize("NFC", lower)
 
 
 def without(cells: pl.Series, gaps: Iterable[str]) -> pl.Series:
@@ -52,9 +39,14 @@ def respellings(spellings: Iterable[str], known: Iterable[str]) -> dict[str, str
     chosen: dict[str, str] = {}
     exact = dict.fromkeys(known)
     for spelling in exact:
-        chosen.setdefault(fold(spelling), spelling)
+        chosen.setdefault(_category(spelling), spelling)
     changes = {}
     for spelling in spellings:
         if spelling not in exact:
-            changes[spelling] = chosen.setdefault(fold(spelling), unicodedata.normalize("NFC", spelling))
+            changes[spelling] = chosen.setdefault(_category(spelling), unicodedata.normalize("NFC", spelling))
     return {old: new for old, new in changes.items() if old != new}
+
+
+def _category(spelling: str) -> str:
+    """A full stop after a word makes no new category."""
+    return re.sub(r"(?<=[^\W\d_]{2})\.$", "", fold(spelling))
