@@ -64,3 +64,11 @@ def test_hashed_sparse_rows_cost_nothing_for_their_width():
     assert learn(table, "numbers")[1].values.shape == learn(table, "binary")[1].values.shape == (3, 2**40)
     with pytest.raises(InputError, match="at most 50,000,000 columns"):
         learn(table, "mixed")
+
+
+def test_pandas_text_in_several_chunks_or_none():
+    parts = [pd.DataFrame({"kind": pd.array(words, "string[pyarrow]")}) for words in (["x", None], ["y", "x"])]
+    frame = pd.concat(parts, ignore_index=True)
+    assert np.array_equal(mixed(frame).values[:, 0], [0, np.nan, 1, 0], equal_nan=True)
+    nothing = pd.arrays.ArrowStringArray(pa.chunked_array([], pa.large_string()))
+    assert mixed(pd.DataFrame({"kind": nothing})).values.shape == (0, 1)

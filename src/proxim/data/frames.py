@@ -91,6 +91,12 @@ def _pandas_column(series: Any) -> Block:
         return Categories(
             array.codes[:, None], dtype.categories.tolist(), "ordered" if dtype.ordered else "categorical"
         )
+    if (
+        isinstance(dtype, pd.StringDtype) and dtype.storage != "python"
+    ):  # pandas' own wrapping costs as much as the work
+        coded = array.__arrow_array__().dictionary_encode().combine_chunks()
+        indices = coded.indices.fill_null(-1) if coded.null_count else coded.indices
+        return Categories(indices.to_numpy()[:, None], coded.dictionary.to_pylist())
     if isinstance(dtype, pd.StringDtype) or (
         dtype == np.dtype(object) and pd.api.types.infer_dtype(series) == "string"
     ):
@@ -143,7 +149,7 @@ def _read_polars(frame: Any) -> Table:
                 continue
         if dtype == pl.String:  # One cast of them all runs on every core.
             texts = frame[:, positions]
-            blocks = map(_polars_text, texts, texts.cast(pl.Categorical))
+            blocks = map(_polars_text, texts, texts.select(pl.all().cast(pl.Categorical).to_physical()))
             parts += stacked(zip(positions, blocks, strict=True))
         else:
             others += positions
@@ -154,8 +160,8 @@ def _read_polars(frame: Any) -> Table:
 def _polars_text(series: Any, coded: Any) -> Categories:
     """Number the values of one column. Polars' own codes are shared by every categorical column in the process."""
     if not series.has_nulls():
-        codes, examples = renumber(coded.to_physical().to_numpy())
-        return Categories(codes[:, None], series.gather(examples).to_list())
+        codes, examples = renumber(coded.to_numpy())
+        return Categories(codes[:, None], series[examples].to_list())
     known = _polars_text(series.drop_nulls(), coded.drop_nulls())
     codes = np.full((len(series), 1), -1)
     codes[series.is_not_null().to_numpy()] = known.codes
@@ -170,7 +176,7 @@ def _polars_column(series: Any) -> Block:
         codes = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
         return Categories(codes[:, None], dtype.categories.to_list(), "ordered")
     if dtype in (pl.String, pl.Categorical):
-        block = _polars_text(series, series.cast(pl.Categorical))
+        block = _polars_text(series, series.cast(pl.Categorical).to_physical())
         return block if dtype == pl.String else replace(block, origin="categorical")
     if dtype == pl.Boolean or (dtype.is_integer() and not str(dtype).endswith("128")):
         return _with_gaps(series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy())

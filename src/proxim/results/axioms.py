@@ -96,8 +96,12 @@ class _Square:
         self.values, self.labels, _ = supplied.aligned(matrix.square(), matrix.row_labels, matrix.column_labels)
         self.error, self.symbol = _Rounding(matrix), kind[0]
         self.diagonal_gaps = int(np.isnan(self.values.diagonal()).sum())
-        self.gaps = int(np.isnan(self.values).sum()) - self.diagonal_gaps
-        self.mirrored = np.array_equal(self.values, self.values.T, equal_nan=bool(self.gaps + self.diagonal_gaps))
+        self.gaps = int(np.count_nonzero(np.isnan(self.values))) - self.diagonal_gaps
+        has_gaps = bool(self.gaps + self.diagonal_gaps)
+        self.mirrored = all(
+            np.array_equal(self.values[rows, rows.start :], self.values[rows.start :, rows].T, has_gaps)
+            for rows in layout.spans(*self.values.shape, cells=_CACHED_CELLS)
+        )
 
     def distance_axioms(self) -> dict[str, Axiom]:
         d, slack = self.values, self.error.relative * self.error.floor

@@ -111,7 +111,7 @@ def _heatmap(figure: Figure, matrix: Matrix) -> str:
     axes.tick_params(length=0 if max(matrix.shape) <= MOST_LABELS else 2, pad=5)
     axes.spines[:].set_visible(False)
     if max(matrix.shape) <= MOST_NUMBERED:
-        _write_values(axes, cells, colors(image.norm(clipped)))
+        _write_values(axes, cells, np.asarray(colors(image.norm(clipped))))
     return "\ngrey cells are undefined" if np.isnan(values).any() else ""
 
 

@@ -1,13 +1,11 @@
 """Turn a table's body into a frame: name the columns, find the row labels, and give the rest their types."""
 
+import math
 import re
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from operator import call
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from proxim.errors import InputError, suggestion
@@ -26,33 +24,29 @@ def build(body: Body, request: Request) -> pl.DataFrame:
     """Return the finished frame."""
     reference = request.reference
     cells, index = _named(body, request, reference)
-    labels = _labels(cells, index, request, reference)
-    first = next(iter(cells))
-    if first not in labels and len(cells) > 1 and (label := _unique_text(cells[first], body, request)) is not None:
-        labels[first] = label.alias(_unused(f"{first}_id", cells))
-        request.notes.append(f"column {first!r} holds unique text, so it is called {labels[first].name!r}")
-    if request.columns:
-        cells = _chosen(cells, labels, request)
-    finished: dict[str, pl.Series] = {}
-    unread = {}
-    for name, column in cells.items():
-        declared = request.types.get(name)
-        if name in labels:
-            finished[name] = labels[name]
-        elif name in request.text:
-            finished[name] = _as_text(column)
-        elif declared == "ignore":
-            finished[name] = column
-        elif column.dtype == pl.String:
-            unread[name] = partial(_read, column, declared, reference.get(name), body, request)
-        else:
-            finished[name] = _without_codes(column, request)
+    first = next(iter(cells)) if len(cells) > 1 else None
+    wanted = {*(reference or request.columns)} if request.columns else cells
+    labels: dict[str, pl.Series] = {}
 
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        pending = dict(zip(unread, pool.map(call, unread.values()), strict=True))
+    def start(name: str) -> pl.Series | Column | None:
+        column = cells[name]
+        label = _label(column) if name in (request.id, index) else _identifiers(column, request, reference)
+        if label is None and name == first and (label := _unique_text(column, body, request)) is not None:
+            label = label.alias(_unused(f"{name}_id", cells))
+            request.notes.append(f"column {name!r} holds unique text, so it is called {label.name!r}")
+        if label is not None:
+            labels[name] = label
+            return label
+        return _typed(column, reference.get(name), body, request) if name in wanted else None
 
-    finished |= _settle(pending, body, request)
-    return pl.DataFrame([_like(finished[name], reference.get(name)) for name in cells])
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:  # Only text takes long enough to be worth a thread.
+        texts = {name: pool.submit(start, name) for name, column in cells.items() if column.dtype == pl.String}
+        started = {name: texts[name].result() if name in texts else start(name) for name in cells}
+    finished: dict[str, Any] = started | _settle(
+        {name: column for name, column in started.items() if isinstance(column, Column)}, body, request
+    )
+    names = _chosen(cells, labels, request) if request.columns else cells
+    return pl.DataFrame([_like(finished[name], reference.get(name)) for name in names])
 
 
 def _named(body: Body, request: Request, reference: Collection[str]) -> tuple[dict[str, pl.Series], str | None]:
@@ -103,20 +97,14 @@ def _other_labels(names: list[str], body: Body, request: Request) -> bool:
     return not any(cell.strip() in GAPS or is_value(cell.strip()) for cell in second.head(100))
 
 
-def _labels(
-    cells: dict[str, pl.Series], index: str | None, request: Request, reference: dict[str, pl.Series]
-) -> dict[str, pl.Series]:
-    """Return, as text, the columns that are identifiers by their name or by request."""
-    labels = {}
-    for name, column in cells.items():
-        if name in (request.id, index):
-            labels[name] = _label(column)
-        elif request.id is not False and is_id_name(name) and name not in (*request.types, *request.text):
-            # One row is unique whatever it holds, so the reference decides where there is one.
-            label = _label(column)
-            if _all_differ(reference[name].drop_nulls() if name in reference else label.drop_nulls()):
-                labels[name] = label
-    return labels
+def _identifiers(column: pl.Series, request: Request, reference: dict[str, pl.Series]) -> pl.Series | None:
+    """Return a column as labels, if it is named like an identifier and its values all differ."""
+    name = column.name
+    if request.id is False or not is_id_name(name) or name in (*request.types, *request.text):
+        return None
+    label = _label(column)
+    # One row is unique whatever it holds, so the reference decides where there is one.
+    return label if _all_differ(reference.get(name, label).drop_nulls()) else None
 
 
 def _unique_text(cells: pl.Series, body: Body, request: Request) -> pl.Series | None:
@@ -133,13 +121,24 @@ def _unique_text(cells: pl.Series, body: Body, request: Request) -> pl.Series | 
     return label if is_text and _all_differ(label := _label(cells)) else None
 
 
-def _chosen(cells: dict[str, pl.Series], labels: dict[str, pl.Series], request: Request) -> dict[str, pl.Series]:
-    """Keep the column that the verbs will take for labels, and then those that were asked for."""
-    if request.reference:
-        return {name: cells[name] for name in request.reference if name in cells}
-    candidates = sorted((name for name in cells if name in labels), key=lambda name: len(labels[name].name) > 2)
-    label = [request.id] if isinstance(request.id, str) else candidates[:1]
-    return {name: cells[name] for name in [*label, *request.columns]}
+def _chosen(names: Collection[str], labels: dict[str, pl.Series], request: Request) -> Collection[str]:
+    """Name the column that the verbs will take for labels, and then those that were asked for."""
+    if reference := request.reference:
+        return [name for name in reference if name in names]
+    candidates = sorted((name for name in names if name in labels), key=lambda name: len(labels[name].name) > 2)
+    return dict.fromkeys([*([request.id] if isinstance(request.id, str) else candidates[:1]), *request.columns])
+
+
+def _typed(column: pl.Series, reference: pl.Series | None, body: Body, request: Request) -> pl.Series | Column:
+    """Return the finished column, or for text its possible readings."""
+    declared = request.types.get(column.name)
+    if column.name in request.text:
+        return _as_text(column)
+    if declared == "ignore":
+        return column
+    if column.dtype == pl.String:
+        return _read(column, declared, reference, body, request)
+    return _without_codes(column, request)
 
 
 def _label(column: pl.Series) -> pl.Series:
@@ -159,9 +158,8 @@ def _as_text(column: pl.Series) -> pl.Series:
 def _all_differ(column: pl.Series) -> bool:
     if column.has_nulls() or column.is_empty() or column.head(1000).is_duplicated().any():
         return False
-    # Hashes are quicker to compare than text, and can only agree too often.
-    hashes = np.sort(column.hash().to_numpy())
-    return bool((hashes[1:] != hashes[:-1]).all()) or column.n_unique() == len(column)
+    # Hashes are quicker to count than text, and can only agree too often.
+    return column.hash().n_unique() == len(column) or column.n_unique() == len(column)
 
 
 def _has_fractions(column: pl.Series) -> bool:
@@ -206,7 +204,7 @@ def _expected(declared: Any, reference: pl.Series | None, typed: bool) -> tuple[
 
 def _without_codes(column: pl.Series, request: Request) -> pl.Series:
     """Blank NaN and the user's own codes for a gap in a column that already has a type."""
-    if column.dtype.is_float() and column.is_nan().any():
+    if column.dtype.is_float() and math.isnan(column.sum()):
         column = column.fill_nan(None)
     if not (gaps := request.options.missing_values) or column.dtype.is_nested():
         return column
