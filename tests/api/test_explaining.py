@@ -74,6 +74,12 @@ def test_an_undefined_pair_has_no_shares_and_one_warning():
     assert len(caught) == 1 and np.isnan(found.value) and np.isnan(found.shares).all()
 
 
+@pytest.mark.parametrize("measure", ["chebyshev", "jaccard"])
+def test_empty_sets_have_no_shares(measure):
+    found = explained(measure, set(), set())
+    assert (found.distance, found.columns) == (0, []) and measure in found.to_text()
+
+
 def test_binary_shares_go_to_the_cells_that_raise_the_value():
     found = explained("jaccard", FIRST, SECOND)
     assert found.contingency == (2, 2, 1, 2)

@@ -20,6 +20,12 @@ def test_a_reader_that_stops_early_causes_no_complaint():
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+def test_the_file_is_written_though_nobody_reads_the_summary(folder):
+    with subprocess.Popen([*PROXIM, "matrix", "customers.csv", "-o", "d.csv"], stderr=-1) as process:
+        process.stderr.close()
+    assert process.returncode == 0 and (folder / "d.csv").exists()
+
+
 def test_a_small_job_loads_nothing_heavy_and_writes_utf8_in_any_locale():
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1", "PYTHONIOENCODING": "ascii"}
     table = "id,a\nİz,1\n서울,2\n".encode()
@@ -31,8 +37,9 @@ def test_a_small_job_loads_nothing_heavy_and_writes_utf8_in_any_locale():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_job_leaves_no_file(folder, stop):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_stopped_job_leaves_no_file(folder, name):
+    stop = signal.Signals[name]
     np.save("rows.npy", np.random.default_rng(0).random((5000, 2)))
     before = sorted(os.listdir())
     command = [*PROXIM, "matrix", "rows.npy", "-q", "-o", "d.csv"]

@@ -65,7 +65,7 @@ def explain(index: Index, x: Any, y: Any, options: dict[str, Any]) -> Explanatio
     values = [_originals(pipeline, table, listed, columns) for table in tables]
     if is_dense:
         notes[[None in pair for pair in zip(*values, strict=True)]] = "skipped: missing"
-    entries = [columns, *values, types, notes.tolist(), shares.tolist()]
+    entries: list[Any] = [columns, *values, types, notes.tolist(), shares.tolist()]
     if len(found) > len(chosen) and abs(found[-1]) > 0:
         rest = f"({count_of(len(sources) - len(chosen), 'other column')})", 0, 0, "", "", found[-1]
         entries = [[*entry, last] for entry, last in zip(entries, rest, strict=True)]
@@ -79,7 +79,7 @@ def explain(index: Index, x: Any, y: Any, options: dict[str, Any]) -> Explanatio
         forms["distance"],
         forms["similarity"],
         (first, second),
-        *entries[:5],  # type: ignore[arg-type]
+        **dict(zip(("columns", "x", "y", "types", "notes"), entries, strict=False)),
         shares=np.array(entries[5]),
         contingency=counted(job, single=True) if binary and complete else None,
     )
@@ -155,7 +155,7 @@ def _leaves(job: Job, chosen: Positions, width: int) -> Values:
         if values is None or not values.shape[0]:
             return np.full(len(chosen), 0.0 if values is None else np.nan)
         cells = values[:, chosen]
-        return np.asarray(cells if isinstance(cells, np.ndarray) else cells.toarray(), np.float64)[0]
+        return np.asarray(cells if isinstance(cells, np.ndarray) else cells.toarray(), np.float64).ravel()
 
     weights = per_column(job.context.weights, 1)
     leaves = {WEIGHT: weights[chosen], column("presence"): per_column(job.context.presence, 0)[chosen]}

@@ -47,7 +47,7 @@ def measures(name: str | None = None, *, family: str | None = None) -> Catalogue
     `family` is "mixed", "numbers", "counts", "binary" or "your own".
     """
     if isinstance(name, str) and name.casefold() in FAMILIES and family is None:
-        name, family = None, name.casefold()
+        family, name = name.casefold(), None
     if family is not None and family not in FAMILIES:
         raise InputError(f"family must be one of {', '.join(map(repr, FAMILIES))}, not {family!r}.")
     chosen = all_measures() if name is None else (isinstance(name, str) and meanings(name)) or [find(name)]

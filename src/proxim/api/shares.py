@@ -25,7 +25,7 @@ def column_shares(formula: Formula, setting: Setting, leaves: Values, value: flo
     What no column in particular accounts for, such as the 1 of 1 - s, is divided by weight.
     """
     x, y = leaves[X], leaves[Y]
-    if np.isnan(value):
+    if np.isnan(value) or not len(x):
         return np.full(len(x), np.nan)
     weights = np.where(np.isnan(x) | np.isnan(y), 0, leaves[WEIGHT])
     plan = lower(formula, setting._replace(single=False, packed=False, weighted=True))

@@ -11,13 +11,12 @@ messages  the summary, warnings and errors, in the words of the command line
 
 from __future__ import annotations
 
-import os
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
 
-from proxim.cli.messages import complain
+from proxim.cli.messages import complain, discard
 from proxim.cli.parser import parse
 from proxim.errors import InputError, MissingExtraError, UndefinedWarning
 
@@ -29,8 +28,7 @@ _FAILED, _INTERRUPTED = 2, 130
 def main(words: Sequence[str] | None = None) -> int:
     """Run one command, by default the process's own, and return its exit status."""
     if words is None:
-        # Leaving by an exception removes a half-written file, which the default action would not.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        _exit_on_signals()
     with warnings.catch_warnings():
         warnings.simplefilter("default", UndefinedWarning)
         warnings.showwarning = lambda message, *_: complain("warning", message)
@@ -39,14 +37,20 @@ def main(words: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
             return status
         except BrokenPipeError:
-            # The reader has all it wants. Python flushes once more on leaving, which would fail again.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            discard(sys.stdout)  # The reader has all it wants.
             return 0
         except KeyboardInterrupt:
             return _INTERRUPTED
         except (InputError, MissingExtraError, OSError, MemoryError) as error:
             complain("error", str(error) or "There is not enough memory.")
             return _FAILED
+
+
+def _exit_on_signals() -> None:
+    """Leave by an exception, which removes a half-written file. A signal that is ignored, as under nohup, stays so."""
+    for each in signal.Signals:
+        if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) == signal.SIG_DFL:
+            signal.signal(each, lambda number, _: sys.exit(128 + number))
 
 
 def _run(words: list[str]) -> int:

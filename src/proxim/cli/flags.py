@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import BooleanOptionalAction, Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import Field, fields
 from typing import Any
 
@@ -17,7 +17,7 @@ _PYTHON_ONLY = ("client",)
 OPTIONS = [each for each in fields(Options) if each.metadata and each.name not in _PYTHON_ONLY]
 FILE_OPTIONS = list(fields(FileOptions))
 
-_PER_COLUMN = {
+_PER_COLUMN: dict[str, tuple[str, Callable[[str], Any]]] = {
     "weights": ("COLUMN=W,...", values.number),
     "types": ("COLUMN=TYPE,...", values.column_type),
     "present": ("[COLUMN=]CODE,...", str),

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from argparse import Namespace
 from collections import defaultdict
+from typing import IO
 
 from proxim.cli import flags
 from proxim.cli.inputs import Loaded
@@ -17,6 +19,7 @@ _PHRASES = {
     "out= (-o)": "-o",
     "`proxim measures` and proxim.measures() list": "`proxim measures` lists",
     "Leave condensed out": "Leave out --condensed",
+    "condensed or dtype": "--condensed or dtype",
     'Use "drop"': "Use --missing drop",
     "present and absent need": "--present and --absent need",
     "Pass a pseudocount": "Pass a --pseudocount",
@@ -31,8 +34,17 @@ def inert(line: str) -> str:
 
 
 def say(line: str) -> None:
-    """Write one line to standard error."""
-    print(inert(line), file=sys.stderr)
+    """Write one line to standard error. If nobody reads that, the work goes on."""
+    try:
+        if sys.stderr is not None:
+            print(inert(line), file=sys.stderr)
+    except BrokenPipeError:
+        discard(sys.stderr)
+
+
+def discard(stream: IO[str]) -> None:
+    """Point a broken pipe at nothing, since Python flushes it once more on leaving."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def complain(level: str, message: object) -> None:
