@@ -134,7 +134,8 @@ def _table_flags(parser: _Parser, *, reference: bool = True) -> None:
 
 
 def _stored_matrix_flags(parser: _Parser) -> None:
-    parser.add_argument("file", metavar="MATRIX", help="CSV, TSV, Parquet, .npy, PHYLIP or lsmat; - is standard input.")
+    formats = "CSV, TSV, Parquet, .npy, Zarr, PHYLIP or lsmat; - is standard input."
+    parser.add_argument("file", metavar="MATRIX", help=formats)
     parser.add_argument("--kind", choices=_KINDS, help="What it holds; by default, what its diagonal suggests.")
     flags.add_declared(parser, [each for each in flags.FILE_OPTIONS if each.name == "encoding"])
     _quiet_flag(parser)
