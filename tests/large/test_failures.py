@@ -137,3 +137,11 @@ def test_zarr_leaves_other_folders_alone(rows, tmp_path):
     with pytest.raises(proxim.InputError, match="not a matrix that proxim wrote"):
         proxim.distance_matrix(rows, out=out)
     assert list(contents(tmp_path).values()) == [b"mine"]
+
+
+def test_no_tile_is_written_where_its_job_is_not(rows, tmp_path, monkeypatch):
+    compare = How.compare
+    monkeypatch.setattr(How, "compare", lambda *given: shutil.rmtree(tmp_path / "m.zarr.partial") or compare(*given))
+    with pytest.raises(proxim.InputError, match="has gone"):
+        proxim.distance_matrix(rows, out=tmp_path / "m.zarr")
+    assert not list(tmp_path.iterdir())

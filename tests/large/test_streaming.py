@@ -42,7 +42,7 @@ def test_the_bytes_are_those_of_save(mixed, tmp_path, name, condensed):
 @pytest.mark.parametrize("mirroring", [0, 100])
 @pytest.mark.parametrize("name", ["m.npy", "m.zarr", "m.csv"])
 def test_undefined_pairs_are_counted_once(rows, tmp_path, same, monkeypatch, name, mirroring):
-    monkeypatch.setattr(matrices, "_WORTH_MIRRORING", mirroring)
+    monkeypatch.setattr(matrices, "_DISK_CYCLES_PER_BYTE", mirroring)
     rows[[3, 100]] = 0
     index = proxim.fit(rows, "cosine")
     for X in (None, rows[:5]):

@@ -97,7 +97,7 @@ class Options:
     def for_call(self, given: Mapping[str, Any]) -> Options:
         """These options with the changes that one call of a fitted index asks for."""
         for name in given:
-            if not DECLARED.get(name, {}).get("per_call"):
+            if name not in DECLARED or not DECLARED[name]["per_call"]:
                 allowed = [each for each, facts in DECLARED.items() if facts["per_call"]]
                 raise InputError(
                     f"A fitted index takes {', '.join(allowed)} here, not {name}.{suggestion(name, allowed)} "

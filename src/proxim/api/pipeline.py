@@ -20,7 +20,7 @@ from proxim.engine.operand import Operand
 from proxim.errors import InputError, suggestion
 from proxim.formula.analysis import columns_addressed, uses_only_differences
 
-_AUTOMATIC = {
+AUTOMATIC = {
     "frame": "gower",
     "categories": "gower",
     "numbers": "euclidean",
@@ -63,7 +63,7 @@ class Side(NamedTuple):
 def choose_measure(name: Any, table: Table, options: Options) -> Measure:
     """The measure that was asked for, once it is sure that the options have a meaning for it."""
     if isinstance(name, str) and name.casefold() == "auto":
-        name = "pearson" if table.form == "frame" and options.between == "columns" else _AUTOMATIC[table.form]
+        name = "pearson" if table.form == "frame" and options.between == "columns" else AUTOMATIC[table.form]
     measure = catalogue.find(name)
     for given in options.parameters:
         if given not in measure.parameters:

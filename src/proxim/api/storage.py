@@ -21,7 +21,7 @@ def is_stored(data: Any) -> bool:
         return data.size > LOADED_CELLS
     if isinstance(data, str | os.PathLike):
         return os.fspath(data).lower().rstrip("/").endswith((".npy", ".parquet", ".zarr"))
-    return type(data).__module__.startswith(("zarr.", "dask."))
+    return type(data).__module__.startswith(("zarr.", "dask.array.", "dask.dataframe."))
 
 
 def file_of(data: Any) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from proxim.api.index import Index
 from proxim.api.job import refuse_sharing
 from proxim.api.options import read_options
+from proxim.api.shortcut import lone_pair
 from proxim.api.storage import Saved, Target, file_of, is_stored
 from proxim.catalogue.measure import Kind
 from proxim.data import as_table
@@ -156,6 +157,8 @@ def _shares_memory(values: Any, cells: Any) -> bool:
 
 
 def _paired(x: Any, y: Any, measure: Any, kind: Kind, given: dict[str, Any]) -> Any:
+    if (value := lone_pair(x, y, measure, kind, given)) is not None:
+        return value
     options = read_options(given)
     table = as_table(y, id=options.id, between=options.between)
     return Index(table, measure, options, lone=len(table) == 1)._paired(x, table, kind, {})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -114,6 +115,8 @@ class Scaling:
     centre: Floats | None
     divisor: Floats
     addend: Floats | float = 0
+    above: Floats | float = math.nan
+    """How far the divisor lies above the origin, where it is a value among the data. The divisor itself is rounded."""
 
     @staticmethod
     def learn(method: str, stats: Statistics) -> Scaling:
@@ -130,11 +133,12 @@ class Scaling:
         if method in ("range", "sd"):
             divisor = stats.range if method == "range" else stats.sd
             return Scaling(origin, None, np.where(divisor == 0, 1, divisor))
-        divisor = origin + (stats.low + stats.range if method == "max" else stats.mean)
+        above = stats.low + stats.range if method == "max" else stats.mean
+        divisor = origin + above
         # A mean that is 0 but for rounding would blow the values up.
         flat = np.abs(divisor) <= (stats.range * 2**-50 if method == "mean" else 0)
         stand_in = np.where(stats.range == 0, 1, stats.range) if method == "max" else 1
-        return Scaling(origin, None, np.where(flat, stand_in, divisor), flat.astype(np.float64))
+        return Scaling(origin, None, np.where(flat, stand_in, divisor), flat.astype(np.float64), above)
 
     def up_to_a_shift(self) -> Scaling:
         """The same for a measure of differences, but leaving zeros at zero except in columns that lie far from it."""
@@ -160,7 +164,7 @@ class Scaling:
         lines = owners(matrix) if axis else matrix.indices
         parts: list[Any] = [
             part.take(lines, mode="clip") if isinstance(part, np.ndarray) else part
-            for part in (self.origin, self.centre, self.divisor, self.addend)
+            for part in (self.origin, self.centre, self.divisor, self.addend, self.above)
         ]
         values = Scaling(*parts)._apply(Rows(matrix.data))[0]
         return with_data(matrix, values if axis else np.where(lines < width, values, matrix.data))
@@ -173,11 +177,14 @@ class Scaling:
             values += self.addend
             return values, None
         values, offset = rows.values / self.divisor + self.addend, self.origin / self.divisor + self.addend
-        far = np.abs(offset) > _FAR_FROM_ZERO
+        near_one = np.abs(self.origin) / _FAR_FROM_ZERO > self.above  # x / divisor is 1 and a little
+        far = near_one | (np.abs(offset) > _FAR_FROM_ZERO)
         if not far.any():
             return values, None
-        lost = (offset - values) + measured_from(rows, self.origin) / self.divisor
-        return values, np.where(far & (values != 0), np.nan_to_num(lost), 0)
+        beyond = measured_from(rows, self.origin) - np.where(near_one, self.above, 0)
+        lost = (np.where(near_one, 1, offset) - values) + beyond / self.divisor
+        lost = np.where(far & (values != 0), np.nan_to_num(lost), 0)
+        return values, lost if lost.any() else None
 
 
 def _storing(matrix: Any, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Any:

@@ -10,6 +10,8 @@ import json
 import math
 import os
 import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +52,7 @@ class ZarrJob:
         """`job` is a digest of what the values depend on. Nothing is written yet."""
         self._zarr = import_extra("zarr", "dask")
         self._path, self._header, self._tile = Path(os.path.realpath(os.path.expanduser(path))), header, tile
-        self._partial = self._path.with_name(self._path.name + ".partial")
+        self._partial, self._earlier = Path(f"{self._path}.partial"), Path(f"{self._path}.replaced")
         self._labels = {"row_labels": _storable(header.row_labels), "column_labels": _storable(header.column_labels)}
         identity = job, tile, header.dtype.name, [labels.tolist() for labels in self._labels.values()]
         self._facts = {
@@ -64,7 +66,7 @@ class ZarrJob:
         }
         if not (self._path.parent.is_dir() and os.access(self._path.parent, os.W_OK)):
             raise InputError(f"Cannot write {path}. Choose a folder that exists and is writable.")
-        for folder in (self._path, self._partial):
+        for folder in (self._path, self._partial, self._earlier):
             if folder.exists() and _facts(folder) is None and (folder.is_file() or any(folder.iterdir())):
                 raise InputError(f"{folder} is not a matrix that proxim wrote, so it stays. Choose another name.")
         self.tiles_done, self.undefined = 0, [0, 0]
@@ -81,8 +83,8 @@ class ZarrJob:
         size = len(self._header.row_labels) * len(self._header.column_labels) * self._header.dtype.itemsize
         return size - sum(file.stat().st_size for file in self._partial.glob("values/c/*/*"))
 
-    def open(self) -> Any:
-        """Return the array to write tiles to, which can be sent to other processes."""
+    def open(self) -> Callable[[int, int, NDArray[Any]], None]:
+        """Return the function that writes a tile at a row and column. It can be sent to other processes."""
         if not self._resumes:
             group = self._zarr.create_group(self._partial, overwrite=True, attributes={"proxim": self._facts})
             for name, labels in self._labels.items():
@@ -100,7 +102,7 @@ class ZarrJob:
                 dimension_names=("row", "column"),
             )
             self._save_progress()
-        return self._zarr.open_array(self._partial / "values", mode="r+").with_config({"write_empty_chunks": True})
+        return partial(_write_tile, self._partial, self._facts["job"])
 
     def record_tile(self, undefined: list[int]) -> None:
         """Note that the next tile is written, and its counts of NaN."""
@@ -116,14 +118,21 @@ class ZarrJob:
         """Put the group in its place, and return its values."""
         self._zarr.open_group(self._partial, mode="r+").attrs["proxim"] = self._facts | {"complete": True}
         # A folder cannot replace another in one step, so the earlier result steps aside, whole, until then.
-        earlier = self._path.with_name(self._path.name + ".replaced")
         if self._path.exists():
-            _discard(earlier)
-            self._path.rename(earlier)
+            _discard(self._earlier)
+            self._path.rename(self._earlier)
         self._partial.rename(self._path)
         (self._path / _PROGRESS).unlink()
-        _discard(earlier)
+        _discard(self._earlier)
         return self._zarr.open_array(self._path / "values", mode="r")
+
+
+def _write_tile(folder: Path, job: Any, row: int, column: int, values: NDArray[Any]) -> None:
+    # A worker with a disk of its own would otherwise write there, and a straggler into the next job's group.
+    if (_facts(folder) or {}).get("job") != job:
+        raise InputError(f"{folder} has gone, or a worker cannot see it. Write to a folder that all workers share.")
+    array = import_extra("zarr", "dask").open_array(folder / "values", mode="r+")
+    array[row : row + values.shape[0], column : column + values.shape[1]] = values
 
 
 def _discard(folder: Path) -> None:

@@ -38,7 +38,7 @@ class FileRows:
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))
         rows, columns = np.arange(self.shape[0])[rows], np.arange(self.shape[1])[columns]
         wanted, found = rows.ravel(), allocate((rows.size, columns.size), self.dtype)
-        for span in spans(*found.shape[:1], self.shape[1]):
+        for span in spans(len(found), self.shape[1]):
             at = span.start
             for run in np.split(wanted[span], np.flatnonzero(np.diff(wanted[span]) != 1) + 1):
                 found[at : at + len(run)] = self._read(int(run[0]), int(run[-1]) + 1)[:, columns.ravel()]

@@ -13,7 +13,7 @@ import numpy as np
 from proxim.api.large import sources
 from proxim.api.large.learning import portable
 from proxim.api.large.sources import Source, concatenated, overlaps, table_of
-from proxim.api.large.tasks import Constant, Fold, Runner, Task, joined
+from proxim.api.large.tasks import Constant, Fold, Runner, Task, joined, only
 from proxim.api.pipeline import Pipeline, Side
 from proxim.engine.comparison import Comparison, Context, compare
 from proxim.engine.operand import Operand
@@ -207,7 +207,7 @@ class Tiling:
     def tiles(self, work: Callable[..., Any], half: bool) -> Iterator[Fold]:
         """The same for each tile of whole blocks on its own, row after row."""
         for band in self.bands(lambda: self.x.length):
-            tasks, _, span = self.fold(band, work, next, half=half)
+            tasks, _, span = self.fold(band, work, only, half=half)
             for task, share in zip(tasks, pairwise(np.linspace(*span, len(tasks) + 1).tolist()), strict=True):
                 yield Fold([task], span=share)
 

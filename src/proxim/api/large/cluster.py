@@ -12,10 +12,10 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from dask.sizeof import sizeof
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from proxim.api.large.sources import Partition
-from proxim.api.large.tasks import Fold, Runner, Task
+from proxim.api.large.tasks import Fold, Runner, Task, only
 from proxim.api.progress import ProgressBar
 from proxim.engine.operand import Operand
 from proxim.engine.schedule import Workers
@@ -60,7 +60,7 @@ class Cluster(Runner):
             futures = [self._submit(partial(task.function, Workers(1)), task.inputs) for task in fold.tasks]
         except (CommClosedError, ConnectionError):
             return None
-        while fold.merge is not next:
+        while fold.merge is not only:
             runs = (futures[start : start + _FAN_IN] for start in range(0, len(futures), _FAN_IN))
             futures = [self._client.submit(_call, partial(_merge, fold.merge), *run, pure=False) for run in runs]
             if len(futures) == 1:

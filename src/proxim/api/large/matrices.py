@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -19,9 +19,11 @@ from numpy.typing import NDArray
 from proxim.api.large.backing import parquet_rows, text_rows
 from proxim.api.large.blocks import Tile, Tiling
 from proxim.api.large.sources import release_pages
-from proxim.api.large.tasks import Constant, Fold, Runner, Task, joined
+from proxim.api.large.tasks import Fold, Runner, Task, joined
 from proxim.api.storage import file_of
+from proxim.engine.comparison import compare
 from proxim.engine.operand import Operand
+from proxim.engine.schedule import usable_cores
 from proxim.engine.sinks.matrix import MatrixSink
 from proxim.errors import InputError
 from proxim.files.atomic import atomic_file
@@ -32,7 +34,9 @@ from proxim.results.layout import spans
 TILE_SIDE = 2400
 """Not a power of two, which would make transposing a tile thrash the cache."""
 _SHORTEST_BAND = 96  # below this, packing the reference for each band shows in the time
-_WORTH_MIRRORING = 48  # values in a row; with fewer, computing a cell again is cheaper than scattered writes
+_STRIP_CELLS = 2**20
+_DISK_CYCLES_PER_BYTE = 2  # about 1.5 GB/s
+_ADVISES = hasattr(os, "posix_fadvise")
 
 Undefined = NDArray[np.int64]
 """The numbers of NaN cells off the diagonal and on it."""
@@ -64,7 +68,7 @@ def to_array(tiling: Tiling, runner: Runner, out: NDArray[Any], diagonal: NDArra
     def write(at: int, run: NDArray[Any]) -> None:
         flat[at : at + len(run)] = run
 
-    return _in_runs(tiling, runner, write, partial(release_pages, out), diagonal)
+    return _in_runs(tiling, runner, write, lambda _: release_pages(out), diagonal)
 
 
 def to_file(
@@ -112,13 +116,23 @@ def _values(tile: Tile, *inputs: Any) -> tuple[Tile, NDArray[Any], Undefined]:
 
 def _side_by_side(parts: Iterable[tuple[Tile, NDArray[Any], Undefined]]) -> tuple[Tile, NDArray[Any], Undefined]:
     tiles, values, undefined = zip(*parts, strict=True)
-    return tiles[0], np.hstack(values) if len(values) > 1 else values[0], sum(undefined)
+    return tiles[0], np.hstack(values) if len(values) > 1 else values[0], np.sum(undefined, 0)
 
 
 def _put_with_mirror(put: Put, tile: Tile, values: NDArray[Any]) -> None:
     put(tile.left, tile.right, values)
     if tile.mirrored:
         put(tile.right, tile.left, values.T)
+
+
+def _row_major(values: NDArray[Any]) -> NDArray[Any]:
+    """Transposing a mirror image in narrow pieces is five times as fast as NumPy's own copy."""
+    if values.flags.c_contiguous:
+        return values
+    copy = np.empty(values.shape, values.dtype)
+    for start in range(0, values.shape[1], 128):
+        copy[:, start : start + 128] = values[:, start : start + 128]
+    return copy
 
 
 def _store(runner: Runner, folds: Iterable[Fold], put: Put) -> Undefined:
@@ -142,35 +156,54 @@ def _tiled(tiling: Tiling, height: int) -> Tiling:
     return tiling.cut(max(1, min(x.length, x.tallest, area // width)), width)
 
 
+def _mirroring_pays(tiling: Tiling, runner: Runner, itemsize: int) -> bool:
+    """Writing each tile twice scatters the writes, which is worth it only if the kernel is slower than a disk."""
+    y = tiling.y
+    if y.length <= TILE_SIDE:
+        return True
+    cycles = y.cells_per_row
+    if not y.side.operand.is_sparse:
+        nothing = y.side.operand.take(slice(0))
+        comparison = compare(tiling.formula, nothing, nothing, tiling.context)
+        cycles = comparison.plain_work(MatrixSink(np.empty((0, 0), tiling.context.dtype)))[1]
+    return cycles > _DISK_CYCLES_PER_BYTE * itemsize * runner.slots * (runner.threads or usable_cores())
+
+
 def _in_runs(
     tiling: Tiling,
     runner: Runner,
     write: Callable[[int, NDArray[Any]], None],
-    flush: Callable[[], None],
+    settle: Callable[[int], None],
     diagonal: NDArray[Any] | None,
 ) -> Undefined:
-    """Fill a flat target, whose `write` takes a position and the values from there on."""
-    y, count = tiling.y, tiling.y.length
-    half = tiling.symmetric and (diagonal is not None or y.cells_per_row >= _WORTH_MIRRORING)
-    squares = half or runner.is_remote or len(y.tasks) > 1
-    tiling = _tiled(tiling, TILE_SIDE if squares else _SHORTEST_BAND)
+    """Fill a flat target. `write` takes a position and the values from there on.
+
+    `settle` is called after every few rows, with the position before which all is now written, or else with 0.
+    """
+    count, itemsize = tiling.y.length, np.dtype(tiling.context.dtype).itemsize
+    half = tiling.symmetric and (diagonal is not None or _mirroring_pays(tiling, runner, itemsize))
+    squares = half or runner.is_remote or len(tiling.y.tasks) > 1
+
+    def position(row: int, column: int) -> int:
+        return row * count + column if diagonal is None else row * (2 * count - row - 3) // 2 + column - 1
 
     def put(row: int, column: int, values: NDArray[Any]) -> None:
-        if diagonal is None and values.shape[1] == count:
-            write(row * count, values.ravel())
-        elif diagonal is None:
-            for start in range(0, len(values), _SHORTEST_BAND):  # a mirror image is transposed a strip at a time
-                for i, run in enumerate(np.ascontiguousarray(values[start : start + _SHORTEST_BAND]), row + start):
-                    write(i * count + column, run)
-        elif row <= column:
-            if row == column:
-                diagonal[row : row + len(values)] = values.diagonal()
-            for i, run in enumerate(values, row):
-                first = max(column, i + 1)
-                write(i * (2 * count - i - 3) // 2 + first - 1, run[first - column :])
-        flush()
+        if diagonal is not None and row > column:
+            return
+        if diagonal is not None and row == column:
+            diagonal[row : row + len(values)] = values.diagonal()
+        step = max(_SHORTEST_BAND, _STRIP_CELLS // max(1, count))
+        for top in range(row, row + len(values), step):
+            strip = _row_major(values[top - row : top - row + step])
+            if diagonal is None and strip.shape[1] == count:
+                write(position(top, 0), strip.ravel())
+            else:
+                for i, run in enumerate(strip, top):
+                    first = column if diagonal is None else max(column, i + 1)
+                    write(position(i, first), run[first - column :])
+            settle(position(top + len(strip) - 1, count) if column + strip.shape[1] == count else 0)
 
-    return _store(runner, tiling.tiles(_values, half), put)
+    return _store(runner, _tiled(tiling, TILE_SIDE if squares else _SHORTEST_BAND).tiles(_values, half), put)
 
 
 def _to_npy(
@@ -180,7 +213,8 @@ def _to_npy(
     shape = (rows, columns) if diagonal is None else (rows * (rows - 1) // 2,)
     size = int(np.prod(shape)) * dtype.itemsize
     require_disk(path, size)
-    with atomic_file(path) as file:
+    advice: Future[None] | None = None
+    with atomic_file(path) as file, ThreadPoolExecutor(1) as disk:
         header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)
         start = file.tell()
@@ -192,11 +226,16 @@ def _to_npy(
             file.seek(start + at * dtype.itemsize)
             file.write(run.data)
 
-        def flush() -> None:
-            if hasattr(os, "posix_fadvise"):  # starts the disk now, where the system would wait for gigabytes
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        def settle(done: int) -> None:
+            """Start the disk on what is complete, where the system would wait for gigabytes."""
+            nonlocal advice
+            if done and _ADVISES and (advice is None or advice.done()):
+                advice = disk.submit(os.posix_fadvise, file.fileno(), 0, done * dtype.itemsize, os.POSIX_FADV_DONTNEED)
 
-        undefined = _in_runs(tiling, runner, write, flush, diagonal)
+        if _ADVISES:
+            with suppress(OSError):  # not every file system can, and a write would report a full disk anyway
+                os.posix_fallocate(file.fileno(), 0, start + size)
+        undefined = _in_runs(tiling, runner, write, settle, diagonal)
         file.seek(0)
         np.lib.format.write_array_header_1_0(file, header)
     return np.load(os.path.expanduser(path), "r"), undefined
@@ -210,25 +249,16 @@ def _to_zarr(tiling: Tiling, runner: Runner, path: Any, header: MatrixHeader) ->
     shard = tiling.x.edges[1], tiling.y.edges[1]
     job = ZarrJob(path, header, tiling.symmetric, shard, _fingerprint(tiling, runner))
     require_disk(path, job.bytes_to_write())
-    values = Constant(job.open())
-
-    def folds() -> Iterator[Fold]:
-        for fold in islice(tiling.tiles(_written, tiling.symmetric), job.tiles_done, None):
-            (task,) = fold.tasks
-            yield fold._replace(tasks=[Task(task.function, *task.inputs, values)])
-
-    with closing(runner.run(folds())) as results:
+    folds = islice(tiling.tiles(partial(_written, job.open()), tiling.symmetric), job.tiles_done, None)
+    with closing(runner.run(folds)) as results:
         for undefined in results:
             job.record_tile(undefined.tolist())
     return job.finish(), np.array(job.undefined)
 
 
-def _written(tile: Tile, *inputs: Any) -> Undefined:
-    def put(row: int, column: int, values: NDArray[Any]) -> None:
-        inputs[-1][row : row + values.shape[0], column : column + values.shape[1]] = values
-
-    _, values, undefined = _values(tile, *inputs[:-1])
-    _put_with_mirror(put, tile, values)
+def _written(put: Put, tile: Tile, *inputs: Any) -> Undefined:
+    _, values, undefined = _values(tile, *inputs)
+    _put_with_mirror(lambda row, column, part: put(row, column, _row_major(part)), tile, values)
     return undefined
 
 

@@ -20,6 +20,7 @@ from proxim.engine.operand import Operand
 from proxim.engine.schedule import Block, Workers
 from proxim.engine.sinks.nearest import NearestPort, NearestSink
 from proxim.engine.sinks.within import TooManyPairs
+from proxim.results.layout import spans
 
 BAND_ENTRIES = 2**20
 """The most neighbors or pairs that a band holds, unless one row has more."""
@@ -74,10 +75,12 @@ def nearest(tiling: Tiling, runner: Runner, k: int, *, streams: bool) -> Generat
     tiling, half = _spread(tiling, runner)
     x, work = tiling.x, partial(_nearest_in_tile, k)
     # Offering each pair to both its rows means keeping every row's neighbors until the end.
-    fits = not streams or x.length * k <= 4 * BAND_ENTRIES
+    fits = not streams or x.length * k <= 8 * BAND_ENTRIES
     if half and fits and len(x.tasks) > 1 and not x.side.operand.is_sparse:
         with closing(runner.run(tiling.tiles(work, half))) as parts:
-            yield _merge_nearest(Band(0, 0, x.length), k, port, parts)
+            indices, values, undefined = _best(Band(0, 0, x.length), k, port, parts)
+        for span in spans(x.length, k):
+            yield _listed(span.start, indices[span], values[span], 0 if span.start else undefined)
         return
     height = min(_tallest(tiling, runner), BAND_ENTRIES // k)
     bands = tiling.bands(lambda: height)
@@ -128,11 +131,15 @@ def _where(found: Found, chosen: NDArray[Any]) -> Found:
 
 
 def _merge_nearest(band: Band, k: int, port: NearestPort, parts: Iterable[Found]) -> Found:
+    return _listed(band.start, *_best(band, k, port, parts))
+
+
+def _best(band: Band, k: int, port: NearestPort, parts: Iterable[Found]) -> tuple[NDArray[Any], NDArray[Any], int]:
     sink, undefined = NearestSink(band.stop - band.start, k, port), 0
     for part in parts:
         sink.offer(part.left - band.start, part.right, part.values)
         undefined += part.undefined
-    return _listed(band.start, *sink.result(Workers(1)), undefined)
+    return *sink.result(Workers(1)), undefined
 
 
 def within(tiling: Tiling, runner: Runner, threshold: float) -> Generator[Found]:

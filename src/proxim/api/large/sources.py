@@ -293,7 +293,7 @@ class _Dask(Source):
         self._parts = [Partition(whole, number) for number in range(len(whole.delayed))]
         if np.isnan(lengths).any():
             lengths = runner.one(Fold([Task(_length, part) for part in self._parts], joined))
-        self._edges = [0, *accumulate(lengths)]
+        self._edges = [0, *accumulate(map(int, lengths))]
         self.count = self._edges[-1]
 
     def piece(self, start: int, stop: int, columns: list[Any] | None = None) -> Task:

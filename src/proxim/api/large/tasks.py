@@ -34,16 +34,21 @@ class Constant(Task):
         super().__init__(partial(_itself, value))
 
 
+def only(parts: Iterable[Any]) -> Any:
+    """The merge of a lone task."""
+    (part,) = parts
+    return part
+
+
 class Fold(NamedTuple):
     """Tasks whose values are merged into one. Each function is first given the `Workers` that it may use.
 
-    `merge` takes values in order, and may be handed what it made of runs of 8, 64, ... of them. A lone task
-    needs none.
+    `merge` takes values in order, and may be handed what it made of runs of 8, 64, ... of them.
     `span` is the part of the job's progress that this stands for.
     """
 
     tasks: Sequence[Task]
-    merge: Callable[[Iterable[Any]], Any] = next  # type: ignore[assignment]
+    merge: Callable[[Iterable[Any]], Any] = only
     span: tuple[float, float] = (0, 1)
 
 
