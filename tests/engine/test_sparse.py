@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 
 import proxim
 from proxim import catalogue
+from proxim.engine.sparse.scanning import STRIP
 
 pytestmark = pytest.mark.filterwarnings("ignore::proxim.errors.UndefinedWarning")
 
@@ -102,23 +103,24 @@ def test_presence_columns():
 )
 def test_users_measures(formula):
     measure, rows = proxim.define("sparse_trial", formula), rows_for("euclidean")
-    values = proxim.distance_matrix(sparse.csr_array(rows), measure=measure).values
+    values = proxim.fit(sparse.csr_array(rows), measure).distance_matrix().values
     np.testing.assert_allclose(values, proxim.distance_matrix(rows, measure=measure).values, 1e-12, 1e-14)
 
 
 @pytest.mark.parametrize("name", ["euclidean", "cityblock", "cosine", "correlation", "chebyshev", "canberra"])
 def test_many_columns_against_scipy(name):
     rows = rows_for("euclidean")[3:]
-    width = 2**23 if name != "correlation" else 50_000
+    width = 2**40 if name != "correlation" else 50_000
     entries = sparse.coo_array(rows)
     wide = sparse.coo_array((entries.data, (entries.row, entries.col.astype(int) * (width // 30))), (len(rows), width))
     expected = cdist(*[wide.toarray() if name == "correlation" else rows] * 2, name)
-    np.testing.assert_allclose(proxim.distance_matrix(wide, measure=name).values, expected, 1e-11, 1e-11)
+    np.testing.assert_allclose(proxim.fit(wide, name).distance_matrix().values, expected, 1e-11, 1e-11)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_strips_halves_and_threads(dtype):
-    rows = sparse.hstack([sparse.random_array((2300, n), density=d, rng=0) for n, d in ((5, 0.6), (300, 0.03))])
+    count = STRIP + 150
+    rows = sparse.hstack([sparse.random_array((count, n), density=d, rng=0) for n, d in ((5, 0.6), (300, 0.03))])
     rows = rows.tocsr().astype(dtype)
     values = proxim.distance_matrix(rows, rows, measure="manhattan", threads=1).values
     assert values.dtype == dtype
@@ -126,9 +128,12 @@ def test_strips_halves_and_threads(dtype):
     square = proxim.distance_matrix(rows, measure="manhattan", threads=3)
     assert np.array_equal(square.values, values)
     condensed = proxim.distance_matrix(rows, measure="manhattan", condensed=True, threads=2)
-    assert np.array_equal(condensed.values, values[np.triu_indices(2300, 1)])
-    for count in (1, 5):
-        assert np.array_equal(proxim.distance_matrix(rows[:count], rows, measure="manhattan").values, values[:count])
+    assert np.array_equal(condensed.values, values[np.triu_indices(count, 1)])
+    for few in (1, 30):
+        assert np.array_equal(proxim.distance_matrix(rows[:few], rows, measure="manhattan").values, values[:few])
+    np.fill_diagonal(values, np.inf)
+    found = proxim.neighbors(rows, k=3, measure="manhattan", threads=3)
+    assert np.array_equal(found.indices[::20], np.argsort(values[::20], kind="stable")[:, :3])
 
 
 @pytest.mark.parametrize("length", [3, 500, 30_000])
@@ -137,13 +142,20 @@ def test_near_duplicates_keep_their_digits(length):
     rows[1:, 0] += 1e-9, 1e-3, 1e3, 1e7
     exact = [float(Fraction(value) - Fraction(rows[0, 0])) for value in rows[:, 0]]
     for name in ("euclidean", "manhattan"):
-        np.testing.assert_allclose(proxim.distance_matrix(sparse.csr_array(rows), measure=name).values[0], exact, 1e-12)
+        np.testing.assert_allclose(proxim.fit(sparse.csr_array(rows), name).distance_matrix().values[0], exact, 1e-12)
 
 
 def test_long_rows_are_summed_accurately():
     rows = sparse.csr_array(np.outer([0.1, 0.3, 0, 0], np.ones(1_000_000)))
-    values = proxim.distance_matrix(rows, measure="manhattan").values
+    values = proxim.fit(rows, "manhattan").distance_matrix().values
     np.testing.assert_allclose(values[0, 1:3], [(0.3 - 0.1) * 1e6, 1e5], 1e-12)
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo", "lil", "dok", "bsr", "dia"])
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csr_matrix])
+def test_every_format(kind, layout):
+    rows = kind(np.array([[3, 0, 4], [0, 0, 0], [0, 12, 0]], np.uint8)).asformat(layout)
+    assert proxim.distance_matrix(rows, measure="euclidean", condensed=True).values.tolist() == [5, 13, 12]
 
 
 def test_unsorted_and_repeated_entries():

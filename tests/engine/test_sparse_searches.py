@@ -8,7 +8,12 @@ import pytest
 from scipy import sparse
 
 import proxim
+from proxim import catalogue
 from proxim.engine.sparse import searching
+from proxim.engine.sparse.filters import may_be_wanted
+from proxim.engine.sparse.splitting import sparse_plan
+from proxim.formula.graph import walk
+from proxim.formula.lowering import Setting, lower
 
 
 def documents(count, seed, *, signed=False, binary=False):
@@ -85,6 +90,34 @@ def test_searches_equal_the_matrix(kernels, name, kind, style, same, dtype):
         assert count == undefined
     assert ("write_prefixes" in kernels) == (name not in ("ruzicka", "chebyshev"))
     assert "write_sharing" in kernels or name not in ("cosine", "jaccard")
+
+
+@pytest.mark.parametrize("name", ["pearson", "cosine"])
+def test_queries_with_items_that_the_reference_lacks(kernels, name):
+    """Further columns raise a correlation, so what the reference's width gives is no bound."""
+    random = np.random.default_rng(0)
+    reference = [set(random.choice(12, 6, replace=False).tolist()) for _ in range(60)]
+    queries = proxim.from_sets([row | set(range(100, 100 + n % 5)) for n, row in enumerate(reference)])
+    index = proxim.fit(proxim.from_sets(reference), name)
+    matrix = index.similarity_matrix(queries).values
+    for threshold in (0.3, 0.5, 0.8):
+        found = index.pairs(queries, min_similarity=threshold)
+        np.testing.assert_array_equal([found.left, found.right], np.nonzero(matrix >= threshold))
+    found = index.neighbors(queries, k=3, kind="similarity")
+    np.testing.assert_array_equal(found.indices, np.argsort(-matrix, kind="stable")[:, :3])
+
+
+def test_rows_that_share_no_column_can_be_neighbors(kernels):
+    rows = sparse.csr_array([[1, 0, 0], [90, 0, 0], [0, 1, 0], [-1, 0, 0]])
+    assert proxim.neighbors(rows, k=1, measure="euclidean").indices[0].tolist() == [2]
+    assert proxim.neighbors(rows, k=3, measure="cosine").indices[0].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("kind", ["distance", "similarity"])
+def test_a_cosine_is_ruled_out_without_its_root(kind):
+    formula = catalogue.find("cosine").bind({}).formula(kind)
+    plan = sparse_plan(lower(formula, Setting()), False, False, False)
+    assert "sqrt" not in {part.op for part in walk(may_be_wanted(plan, formula.larger_is_closer))}
 
 
 def test_thresholds_are_inclusive():

@@ -19,7 +19,7 @@ from proxim.engine.schedule import Workers
 from proxim.engine.sparse.intervals import Interval, enclose
 from proxim.engine.sparse.splitting import ZERO, SparsePlan
 from proxim.formula.cutoffs import certainly_beyond
-from proxim.formula.graph import X_SIDE, Y_SIDE, Expr, rewrite, substitute, walk
+from proxim.formula.graph import X_SIDE, Y_SIDE, Expr, substitute, walk
 from proxim.jit.compiler import compile_kernel
 from proxim.jit.function import Function
 from proxim.jit.values import F64, I8, I64
@@ -29,34 +29,29 @@ Floats = NDArray[np.float64]
 _GROUPS = 96  # of rows, by length
 _CLASSES = 64  # of columns, by frequency
 _SLACK = 1e-6  # in a cosine; far more than any rounding
+_CLEAR_OF_UNDERFLOW = 2.0**-500
 _LEAST_USEFUL_COSINE = 0.05
 _SUFFIX_SHARE = 0.88  # a slightly longer prefix than needed lets the filter reject pairs that share one rare column
 
 
 def may_be_wanted(plan: SparsePlan, larger_is_closer: bool) -> Expr:
-    """A condition that holds for every pair within CUTOFF, in doubt or undefined.
-
-    Most pairs share so little that a cosine's root would cost more than their sum, so such a test is squared.
-    """
-
-    def squared(test: Expr) -> Expr:
-        match _shape(test):
-            case ("lt", ("constant", 0), ("sqrt", _)):
-                return test.args[1].args[0] > 2.0**-500  # clear of underflow
-            case ("lt", _, ("mul", _, ("sqrt", _))):
-                top, (limit, root) = test.args[0], test.args[1].args
-            case ("lt", ("mul", _, ("sqrt", _)), ("sub", _, _)) if test.args[0].args[1] is test.args[1].args[0]:
-                limit, (root, top) = (1 - 2.0**-40) - test.args[0].args[0], test.args[1].args
-            case _:
-                return test
-        return top * abs(top) < limit * abs(limit) * root.args[0]
-
-    return ~rewrite(certainly_beyond(plan.pair.value, larger_is_closer), squared) | plan.pair.doubtful
+    """A condition that holds for every pair that is within CUTOFF, in doubt or undefined."""
+    return ~_without_root(certainly_beyond(plan.pair.value, larger_is_closer)) | plan.pair.doubtful
 
 
-def _shape(expr: Expr, depth: int = 3) -> tuple[Any, ...]:
-    """The top of an expression as nested tuples, for `match`."""
-    return (expr.op, *([depth and _shape(arg, depth - 1) for arg in expr.args] or [expr.detail]))
+def _without_root(test: Expr) -> Expr:
+    """Square a test of top / root, or of 1 less that. For most pairs the root would cost more than their sum."""
+    if test.op != "and":
+        return test
+    first, second = test.args
+    if first.op == second.op == "lt" and (root := first.args[1]).op == "sqrt" and first is (root > 0):
+        low, high = second.args
+        if low.op == "mul" and high.op == "sub" and low.args[1] is high.args[0] is root:
+            low, high = high.args[1], ((1 - 2.0**-40) - low.args[0]) * root
+        if high.op == "mul" and high.args[1] is root:
+            limit, square = high.args[0], root.args[0]
+            return (square > _CLEAR_OF_UNDERFLOW) & (low * abs(low) < limit * abs(limit) * square)
+    return _without_root(first) & _without_root(second)
 
 
 def closest_without_sharing(
