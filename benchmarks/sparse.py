@@ -14,9 +14,8 @@ from benchmarks.contest import Contest, add, close
 
 MOST_PAIRS = 50  # in a row; the peer needs a cap, and `agree` fails if it drops a pair
 SHAPES = {  # the median number of tokens in a row, the vocabulary, and how many of its commonest words are left out
-    "documents": (80, 100_000, 0),
-    "documents without stop words": (60, 100_000, 100),
-    "long documents": (1000, 300_000, 0),
+    "documents": (60, 100_000, 100),
+    "with stop words": (80, 100_000, 0),
     "baskets": (8, 20_000, 10),
 }
 
@@ -105,10 +104,11 @@ def matrix(measure, shape, count):
     return Contest(lambda: proxim.distance_matrix(X, measure=measure).values, peers, close(1e-7))
 
 
-for shape in ("documents", "documents without stop words"):
-    for dtype in ("float32", "float64"):
-        add(f"sparse neighbors cosine {dtype} 15000 x 40000 {shape}", 3, neighbors, shape, 15000, 40000, dtype)
-    add(f"sparse pairs cosine >= 0.8, 40000 {shape}", 10, cosine_pairs, shape, 40000, 0.8)
-    add(f"sparse pairs jaccard >= 0.8, 40000 {shape}", 10, jaccard_pairs, shape, 40000, 0.8)
+for dtype in ("float32", "float64"):
+    add(f"sparse neighbors cosine {dtype} 15000 x 40000 documents", 3, neighbors, "documents", 15000, 40000, dtype)
+add("sparse neighbors cosine 3000 x 40000 with stop words", 3, neighbors, "with stop words", 3000, 40000, "float32")
+add("sparse neighbors cosine 15000 x 40000 baskets", 1, neighbors, "baskets", 15000, 40000, "float32")
+add("sparse pairs cosine >= 0.8, 40000 documents", 10, cosine_pairs, "documents", 40000, 0.8)
+add("sparse pairs jaccard >= 0.8, 40000 documents", 10, jaccard_pairs, "documents", 40000, 0.8)
 for measure in ("cosine", "euclidean", "manhattan"):
     add(f"sparse matrix {measure} 3000² documents", 1, matrix, measure, "documents", 3000)

@@ -152,7 +152,7 @@ class SparseComparison(Comparison):
         """For each row of x, about what a scan of all of y takes, given how many of its rows store each entry."""
         count = self.y.count
         cycles = np.minimum(lengths * _POSTING, count * _PANEL_CELL) + _CURSOR * (count / scanning.STRIP + 1)
-        return by_row(np.add, cycles, self.arguments["x.starts"], 0.0) + count * _FINISH
+        return by_row(np.add, cycles, self.arguments["x.starts"], 0.0) + float(count * _FINISH)
 
     # All pairs
 

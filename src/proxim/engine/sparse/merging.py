@@ -28,8 +28,8 @@ def first_at_least(items: Pointer, start: Value, stop: Value, wanted: Value) -> 
 
 def hoisted_scalars(fn: Function, leaf: Expr) -> Pointer:
     """The values of a `row` leaf for all the rows of its side."""
-    side, n = leaf.detail
-    return fn.array(PREFIX[side] + "scalars", F64) + fn.extent(PREFIX[side] + "scalars", 1) * n
+    name = PREFIX[leaf.sides] + "scalars"
+    return fn.array(name, F64) + fn.extent(name, 1) * int(leaf.detail[1])
 
 
 class SparseReader(DenseReader):

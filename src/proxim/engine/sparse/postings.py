@@ -23,14 +23,16 @@ class Columns:
     The last slot is empty, and stands for all columns that have none.
     """
 
-    def __init__(self, indices: NDArray[Any], width: int) -> None:
-        is_wide = width > 2 * len(indices) + 4096
-        self._used, self.own_slots = np.unique(indices, return_inverse=True) if is_wide else (None, indices)
+    def __init__(self, indices: NDArray[np.int64], width: int) -> None:
+        self._used: NDArray[np.int64] | None = None
+        self.own_slots = indices
+        if width > 2 * len(indices) + 4096:
+            self._used, self.own_slots = np.unique(indices, return_inverse=True)
         self.count = (width if self._used is None else len(self._used)) + 1
 
-    def slots(self, indices: NDArray[Any]) -> NDArray[np.int64]:
+    def slots(self, indices: NDArray[np.int64]) -> NDArray[np.int64]:
         if self._used is None:
-            return np.minimum(indices, self.count - 1, dtype=np.int64)
+            return np.minimum(indices, self.count - 1)
         found = np.searchsorted(self._used, indices)
         return np.where(np.append(self._used, -1)[found] == indices, found, self.count - 1)
 
@@ -42,7 +44,9 @@ class Postings:
         self.row_count, size = len(starts) - 1, len(slots)
         small = np.int32 if max(size, slot_count) < 2**31 else np.int64
         places, shape = (slots.astype(small), starts.astype(small)), (self.row_count, slot_count)
-        self._turned = {name: csr_array((cell[:size], *places), shape=shape).tocsc() for name, cell in cells.items()}
+        self._turned: dict[str, Any] = {}
+        for name, cell in cells.items():
+            self._turned[name] = csr_array((cell[:size], *places), shape=shape).tocsc()
         layout = next(iter(self._turned.values()))
         self.lengths: NDArray[Any] = np.diff(layout.indptr)
         self.arguments = {

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 Marks = NDArray[np.bool_]
 
 _SMALL_JOB = 2e8  # cycles; a scan this short is over before a filter would be ready
-_MEETING = 12  # cycles for each posting or exposed row that a candidate kernel visits
+_MEETING = 15  # cycles for each posting or exposed row that a candidate kernel visits
 _PREPARING = 60  # cycles for each entry, to cut prefixes
 _REHEARSED_ROWS = 64
 
@@ -174,7 +174,7 @@ def _exposure(x_exposed: Marks, y_exposed: Marks) -> dict[str, Any]:
 
 
 def _exposure_cycles(x_exposed: Marks, y_exposed: Marks) -> NDArray[Any]:
-    return _MEETING * np.where(x_exposed, len(y_exposed), np.count_nonzero(y_exposed)) + 50
+    return np.where(x_exposed, _MEETING * len(y_exposed), _MEETING * np.count_nonzero(y_exposed) + 50)
 
 
 def _work(comparison: SparseComparison, sink: Sink, kernel: Kernel, extra: dict[str, Any]) -> Callable[[Block], int]:

@@ -44,7 +44,7 @@ def owners(matrix: Any) -> NDArray[np.intp]:
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
-def by_row(function: np.ufunc, entries: NDArray[Any], starts: NDArray[Any], empty: float) -> NDArray[Any]:
+def by_row(function: np.ufunc, entries: NDArray[Any], starts: NDArray[Any], empty: float) -> NDArray[np.float64]:
     """Reduce each row's entries. `empty` is the result for a row without any."""
     result, used = np.full(len(starts) - 1, empty), starts[1:] > starts[:-1]
     result[used] = function.reduceat(entries, starts[:-1][used])
@@ -54,4 +54,4 @@ def by_row(function: np.ufunc, entries: NDArray[Any], starts: NDArray[Any], empt
 def row_widths(matrix: Any, width: int, weights: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
     """The number, or weight, of each row's columns: the reference's, and the further ones that it stores itself."""
     unseen = by_row(np.add, (matrix.indices >= width).astype(np.float64), matrix.indptr, 0.0)
-    return unseen + (width if weights is None else weights.sum())
+    return unseen + float(width if weights is None else weights.sum())
