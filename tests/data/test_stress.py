@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
-from proxim.data import as_table, describe_cell, learn
+from proxim.data import as_table, describe_cell, from_texts, learn
 from proxim.errors import InputError
 
 FRAME = pd.DataFrame({"size": [1.0, 2, 5], "kind": ["x", "y", "x"]})
@@ -72,3 +72,11 @@ def test_pandas_text_in_several_chunks_or_none():
     assert np.array_equal(mixed(frame).values[:, 0], [0, np.nan, 1, 0], equal_nan=True)
     nothing = pd.arrays.ArrowStringArray(pa.chunked_array([], pa.large_string()))
     assert mixed(pd.DataFrame({"kind": nothing})).values.shape == (0, 1)
+
+
+def test_a_set_has_no_order_to_line_up():
+    encoder = learn(as_table(FRAME), "mixed")[0]
+    with pytest.raises(InputError, match="in order or by name"):
+        encoder.per_column({1, 2}, "weights")
+    with pytest.raises(InputError, match="in order"):
+        from_texts(["a", "b"], labels={"p", "q"})

@@ -137,3 +137,12 @@ def test_importing_loads_no_heavy_library():
     code = "import sys, proxim.results; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"scipy", "polars", "pandas", "narwhals", "matplotlib", "rich"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [lambda m: m.save(None), lambda m: m[{"a": 1}], lambda m: m.rescale([1, 2, 3]), lambda m: m.plot(path=3)],
+)
+def test_arguments_of_the_wrong_type(call):
+    with pytest.raises(InputError):
+        call(Matrix([1.0]))

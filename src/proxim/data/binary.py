@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from proxim.data.blocks import Block, CellError, Numbers
+from proxim.data.cells import kind_of
 from proxim.data.coders import Coder, Unseen, parse_number
 from proxim.data.exact import EXACT_INTEGERS, Array, Split
 from proxim.data.names import show
@@ -38,6 +39,8 @@ class Binary(Coder):
     absent: Any = None
 
     def __post_init__(self) -> None:
+        if any(code is not None and kind_of(type(code)) == "gap" for code in (self.present, self.absent)):
+            raise InputError("present and absent cannot be a missing value. Fill the gaps with a code first.")
         if self.present is not None and _key(self.present) == _key(self.absent):
             raise InputError(f"present and absent are both {show(self.present)}. They must differ.")
 

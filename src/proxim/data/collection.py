@@ -216,6 +216,8 @@ def _entries(source: Any, labels: Any, caller: str) -> tuple[list[Any], Any]:
     else:
         index = source.index if hasattr(source, "iloc") else None  # type: ignore[attr-defined]
         entries, own = _listed(source), None if index is None or is_default_index(index) else index
+    if isinstance(labels, set | frozenset) or not isinstance(labels, Iterable | None):
+        raise InputError(f"labels is a sequence with one label per row, in order, not {show(labels)}.")
     if labels is None and own is None:
         return entries, None
     labels = as_labels(own if labels is None else [labels] if isinstance(labels, str) else labels)

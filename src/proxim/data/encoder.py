@@ -93,7 +93,7 @@ class Encoder:
         lined_up = self.layout.line_up(values, what, 1.0)
         try:
             numbers = np.array(lined_up, np.float64)
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"{what} must hold one number per column: {error}.") from None
         if numbers.ndim != 1:
             raise InputError(f"{what} must hold one number per column, but has shape {numbers.shape}.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,7 +37,7 @@ class Layout:
             names = range(self.full_width) if self.names is None else self.names
             given = by_position(option, names, what, self.id_column)
             return [given.get(at, default) for at in (range(self.width) if self.kept is None else self.kept.tolist())]
-        if isinstance(option, str) or not isinstance(option, Iterable) or getattr(option, "ndim", 1) == 0:
+        if isinstance(option, str | Set) or not isinstance(option, Iterable) or getattr(option, "ndim", 1) == 0:
             raise InputError(f"{what} takes one value per column, in order or by name, not {show(option)}.")
         entries = option if isinstance(option, np.ndarray) else list(option)
         if len(entries) == self.width:

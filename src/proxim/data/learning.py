@@ -143,7 +143,7 @@ def _codes(layout: Layout, what: str, option: Any) -> Any:
     if isinstance(option, str | bytes) or not (is_by_name(option) or isinstance(option, Iterable)):
         return option
     codes = as_list(layout.line_up(option, what, None))
-    if isinstance(option, Set) or any(kind_of(code_type) == "unreadable" for code_type in set(map(type, codes))):
+    if any(kind_of(code_type) == "unreadable" for code_type in set(map(type, codes))):
         raise InputError(f"{what} takes one code, or one code for each column, not {show(option)}.")
     return codes
 

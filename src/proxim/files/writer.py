@@ -26,6 +26,8 @@ GROUP_CELLS = 1 << 21
 
 def by_extension(target: Target, choices: Mapping[str, Choice]) -> Choice:
     """Return the choice for a path's extension, or that for CSV if the target is a stream."""
+    if not (isinstance(target, str | os.PathLike) or hasattr(target, "write")):
+        raise InputError(f"A result is saved to a path or an open stream, not to {type(target).__name__}.")
     extension = Path(target).suffix.lower() if isinstance(target, str | os.PathLike) else ".csv"
     if extension not in choices:
         raise InputError(f"Cannot save this result as {target}. End the name with one of {', '.join(choices)}.")

@@ -35,7 +35,10 @@ def label_array(labels: Any) -> NDArray[Any]:
 
 def positions_of(wanted: list[Any], labels: Any, axis: str) -> NDArray[np.intp]:
     """Return the position of each wanted label, which must name exactly one row or column."""
-    places: dict[Any, list[int]] = {label: [] for label in wanted}
+    try:
+        places: dict[Any, list[int]] = {label: [] for label in wanted}
+    except TypeError:
+        raise InputError(f"Choose {axis}s by a label, a flat list of labels or `:`.") from None
     known = label_array(labels).tolist()
     for position, label in enumerate(known):
         if label in places:

@@ -182,7 +182,7 @@ class Matrix(Result):
         """
         from proxim.results import transforms
 
-        return transforms.rescale(self, *(low if isinstance(low, tuple | list) else (low, high)))
+        return transforms.rescale(self, *(low if isinstance(low, tuple | list) and len(low) == 2 else (low, high)))
 
     def absolute(self) -> Matrix:
         """Drop the signs, as when a strong negative correlation counts as close."""

@@ -47,11 +47,11 @@ class Picture(Figure):
 def plot(matrix: Matrix, kind: str, path: str | PathLike[str] | None) -> Figure:
     """Draw the picture, and save it if there is a path."""
     painters = {"heatmap": _heatmap, "map": _map}
-    if kind not in painters:
+    if str(kind) not in painters:
         raise InputError(f"A picture's kind is 'heatmap' or 'map', not {kind!r}.{suggestion(kind, painters)}")
     figure = Picture(figsize=(9, 8), dpi=130, layout="constrained")
     formats = figure.canvas.get_supported_filetypes()
-    if path is not None and Path(path).suffix[1:].lower() not in formats:
+    if path is not None and Path(str(path)).suffix[1:].lower() not in formats:
         raise InputError(f"Cannot save a picture as {path}. End the name with .png, .svg or .pdf.")
     if 0 in matrix.shape:
         raise InputError("The matrix is empty, so there is nothing to draw.")

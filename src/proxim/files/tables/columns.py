@@ -60,10 +60,10 @@ class Column:
         if values.dtype == pl.Boolean and not values.has_nulls():
             yes = self._spellings.filter(values)
             return self.cells == yes[0] if len(yes) == 1 else self.cells.is_in(yes.to_list())
-        cells = self._coded.to_physical()
-        codes = cells.unique(maintain_order=True).drop_nulls()
+        cells, distinct = (column.to_physical() for column in self._coded)
+        codes = distinct.drop_nulls()
         positions = pl.zeros(int(codes.to_numpy().max(initial=0)) + 1, pl.UInt32, eager=True)
-        return values.gather(positions.scatter(codes, self._spellings.is_not_null().arg_true()).gather(cells))
+        return values.gather(positions.scatter(codes, self._spellings.is_not_null().arg_true())).gather(cells)
 
     def example(self, convention: str) -> str:
         """Say how one reading takes the first cell whose readings differ."""
@@ -81,8 +81,10 @@ class Column:
         self._refuse(differs, f"may be {first[at]} or {second[at]}. Say which with {remedies}.")
 
     @cached_property
-    def _coded(self) -> pl.Series:
-        return self.cells.cast(pl.Categorical)
+    def _coded(self) -> tuple[pl.Series, pl.Series]:
+        """The cells as categories, and the distinct ones in order."""
+        cells = self.cells.cast(pl.Categorical)
+        return cells, cells.unique(maintain_order=True)
 
     def _all_spellings(self, early: pl.Series) -> pl.Series:
         """Return the distinct cells in order, given those of the first rows."""
@@ -91,7 +93,7 @@ class Column:
         # Comparing a column with a word takes a twentieth of the time of hashing it.
         if len(early) <= _FEW and sum((self.cells == word).sum() for word in early.drop_nulls()) == self.cells.count():
             return early
-        return self._coded.unique(maintain_order=True).cast(pl.String)
+        return self._coded[1].cast(pl.String)
 
     def _values(self, values: pl.Series, kind: Kind) -> dict[str, pl.Series] | None:
         if kind in ("categories", "levels"):

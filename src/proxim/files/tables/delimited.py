@@ -88,7 +88,7 @@ def _detect_dialect(sample: str, request: Request) -> _Dialect:
         lines = [line for line in re.split("\r\n|\r|\n", sample)[options.skip_rows :] if line.strip()][:50]
         # Commas are common in names and numbers, so they do not compete with a separator that every line has.
         candidates = [mark for mark in "\t;" if all(mark in line for line in lines)] or list(_SEPARATORS)
-        found = clevercsv.Sniffer().sniff("\n".join(lines)[:16_000].replace("\0", ""), candidates)
+        found = clevercsv.Sniffer().sniff("\n".join(lines[:25])[:16_000].replace("\0", ""), candidates)
         separator = _checked((found and found.delimiter) or "", lines, options)
         if found and found.quotechar == "'" and lines[0].startswith("'") and lines[0].endswith("'"):
             quote = "'"
