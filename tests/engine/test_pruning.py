@@ -5,9 +5,10 @@ import pytest
 
 import proxim
 from proxim.engine import search
-from proxim.engine.pruning import screen
-from proxim.jit import target
-from proxim.jit.bytedot import unsigned_limit
+from proxim.engine.pruning import quantize, screen
+from proxim.jit import bytedot, target
+from proxim.jit.bytedot import has_byte_dot
+from proxim.jit.values import I8, I32
 
 pytestmark = pytest.mark.filterwarnings("ignore::proxim.UndefinedWarning")
 
@@ -30,6 +31,8 @@ def awkward(kind, columns, seed):
         rows += 1e6
     elif kind == "mixed sizes":
         rows *= 10.0 ** random.integers(-25, 6, (ROWS, 1))
+    elif kind == "two signs":  # the largest sums that bytes can give
+        rows = np.sign(rows[:, :1]) + rows / 100
     elif kind == "tiny":
         rows *= 1e-22
     elif kind == "zero rows":
@@ -47,6 +50,7 @@ KINDS = [
     "huge column",
     "offset",
     "mixed sizes",
+    "two signs",
     "tiny",
     "zero rows",
     "far queries",
@@ -58,7 +62,7 @@ def force(monkeypatch):
     """Send even small searches down one way, and count how often they went."""
 
     def choose(way):
-        if way != "tree" and not unsigned_limit(target.host()):
+        if way != "tree" and not has_byte_dot(target.host()):
             pytest.skip("this processor has no byte dot product")
         taken, real = [], search._tree_search
         monkeypatch.setattr(search, "_SMALL_JOB", 0)
@@ -155,6 +159,28 @@ def test_narrower_vectors_without_vnni(force, monkeypatch, way, columns):
     taken = force(way)
     for kind in KINDS:
         assert_searches_match_matrix(awkward(kind, columns, 1).astype("float32"), None)
+    assert taken
+
+
+class Widest(target.Target):
+    """AVX-512's register blocks and masks, which LLVM splits into whatever this processor has."""
+
+    vector_bits = 512
+
+
+def test_the_widest_blocks_with_vnni_on_any_processor(force, monkeypatch):
+    def byte_dot(so_far, unsigned, signed):
+        for shift in (0, 8, 16, 24):
+            so_far += ((unsigned >> shift) & 255) * (signed >> shift).to(I8).to(I32)
+        return so_far
+
+    taken, widest = force("screen"), Widest(*target.host()[:2], target.host().features | {"emulated"})
+    monkeypatch.setattr(target, "host", lambda: widest)
+    monkeypatch.setattr(screen, "byte_dot", byte_dot)
+    for module in (bytedot, quantize, screen):
+        monkeypatch.setattr(module, "sums_in_halves", lambda _: False)
+    for kind in KINDS:
+        assert_searches_match_matrix(awkward(kind, 70, 1).astype("float32"), None)
     assert taken
 
 

@@ -9,12 +9,9 @@ from proxim.catalogue.registry import family
 from proxim.formula.functions import minimum, ratio, sqrt
 from proxim.formula.graph import Expr
 
-_FACTS = {
-    "needs": "binary",
-    "bounds": (0, 1),
-    "standardizable": False,
-    "undefined": "a row that is all present or all absent makes the formula 0/0",
-}
+_FACTS = {"needs": "binary", "bounds": (0, 1), "standardizable": False}
+_CONSTANT_ROW = "a row that is all present or all absent makes the formula 0/0"
+_EMPTY_ROW = "a row with nothing present makes the formula 0/0"
 similarity = family("binary", kind="similarity", **_FACTS)
 distance = family("binary", kind="distance", **_FACTS)
 
@@ -91,7 +88,7 @@ def sokal_sneath_3(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     return (a + d) / (b + c)
 
 
-@similarity(spss="SS4", also="sokal_sneath")
+@similarity(spss="SS4", also="sokal_sneath", undefined=_CONSTANT_ROW)
 def sokal_sneath_4(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     """(a/(a + b) + a/(a + c) + d/(b + d) + d/(c + d)) / 4
 
@@ -100,7 +97,7 @@ def sokal_sneath_4(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     return (kulczynski_2(a, b, c, d) + kulczynski_2(d, b, c, a)) / 2
 
 
-@similarity(metric="sqrt", spss="SS5", also="sokal_sneath")
+@similarity(metric="sqrt", spss="SS5", also="sokal_sneath", undefined=_CONSTANT_ROW)
 def sokal_sneath_5(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     """ad / sqrt((a + b)(a + c)(b + d)(c + d))
 
@@ -109,7 +106,9 @@ def sokal_sneath_5(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     return a * d / _root_of_margins(a, b, c, d)
 
 
-@similarity(bounds=(0, math.inf), zero_to_itself=False, r="Kulczynski1", spss="K1", also="kulczynski")
+@similarity(
+    bounds=(0, math.inf), zero_to_itself=False, r="Kulczynski1", spss="K1", also="kulczynski", undefined=_EMPTY_ROW
+)
 def kulczynski_1(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     """a / (b + c)
 
@@ -118,7 +117,7 @@ def kulczynski_1(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     return a / (b + c)
 
 
-@similarity(r="Kulczynski2", spss="K2", also="kulczynski")
+@similarity(r="Kulczynski2", spss="K2", also="kulczynski", undefined=_EMPTY_ROW)
 def kulczynski_2(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     """(a/(a + b) + a/(a + c)) / 2
 
@@ -136,7 +135,7 @@ def hamann(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     return (a + d - (b + c)) / (a + d + (b + c))
 
 
-@similarity(spss="LAMBDA")
+@similarity(spss="LAMBDA", undefined=_CONSTANT_ROW)
 def goodman_kruskal_lambda(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     """the errors saved by predicting each row from the other, as a share of those made without it
 
@@ -154,7 +153,7 @@ def anderberg_d(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     return _errors_saved(a, b, c, d) / (2 * (a + d + (b + c)))
 
 
-@similarity(bounds=(-1, 1), r="Yule2", spss="Y")
+@similarity(bounds=(-1, 1), r="Yule2", spss="Y", undefined=_CONSTANT_ROW)
 def yule_y(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     """(sqrt(ad) - sqrt(bc)) / (sqrt(ad) + sqrt(bc))
 
@@ -163,7 +162,7 @@ def yule_y(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     return (sqrt(a * d) - sqrt(b * c)) / (sqrt(a * d) + sqrt(b * c))
 
 
-@similarity(bounds=(-1, 1), scipy="yule", spss="Q")
+@similarity(bounds=(-1, 1), scipy="yule", spss="Q", undefined=_CONSTANT_ROW)
 def yule_q(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     """(ad - bc) / (ad + bc)
 
@@ -172,7 +171,7 @@ def yule_q(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     return (a * d - b * c) / (a * d + b * c)
 
 
-@similarity(metric="sqrt")
+@similarity(metric="sqrt", undefined=_EMPTY_ROW)
 def ochiai(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     """a / sqrt((a + b)(a + c))
 
@@ -181,7 +180,7 @@ def ochiai(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     return a / sqrt((a + b) * (a + c))
 
 
-@similarity(bounds=(-1, 1), metric="sqrt")
+@similarity(bounds=(-1, 1), metric="sqrt", undefined=_CONSTANT_ROW)
 def phi(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
     """(ad - bc) / sqrt((a + b)(a + c)(b + d)(c + d))
 

@@ -106,7 +106,7 @@ def jensen_shannon(x: Expr, y: Expr) -> Expr:
     negative_entropy = (xlogx(p).sum() + xlogx(q).sum()) / 2
     quick = negative_entropy - xlogx((p + q) * 0.5).sum()
     lean = (p - q) / (p + q)
-    careful = (where(lean > -1, p * log1p(lean), 0) + where(lean < 1, q * log1p(-lean), 0)).sum() / 2
+    careful = (p * where(lean > -1, log1p(lean), 0) + q * where(lean < 1, log1p(-lean), 0)).sum() / 2
     return checked(sqrt(quick), unless=quick < (1 + negative_entropy**2) * 1e-5, then=sqrt(maximum(careful, 0)))
 
 

@@ -86,6 +86,8 @@ class Measure:
         for name, value in arguments:
             if not isinstance(value, str) and (isinstance(value, bool) or not hasattr(value, "real") or _many(value)):
                 raise InputError(f"{name} must be a single number, not {value!r}.")
+            if isinstance(value, int) and value.bit_length() > 1000:
+                raise InputError(f"{name} is too large for a floating-point number.")
         return _bound(
             self, tuple((name, value if isinstance(value, str) else float(value)) for name, value in arguments)
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 from proxim.errors import InputError
 from proxim.formula.embedding import DISTANCE, Embedding
-from proxim.formula.functions import LONGEST_PRODUCT, binade, checked, maximum, power, root, sqrt, where
+from proxim.formula.functions import LONGEST_PRODUCT, binade, checked, maximum, ordinary_power, power, root, sqrt, where
 from proxim.formula.graph import Expr
 from proxim.formula.lowering import EXTREME, FINEST, SINGLE
 
@@ -31,7 +31,7 @@ def power_sum_root(v: Expr, p: float, r: float) -> Expr:
     rescaled = power(top, p / r) * root(power(abs(v / top), p).sum(), r)
     if p > LONGEST_PRODUCT:
         return where(top == math.inf, top, rescaled)
-    total = power(abs(v), p).sum()
+    total = where(EXTREME, power(abs(v), p), ordinary_power(abs(v), p)).sum()
     # Unless the data hold tiny values, a sum of 0 means equal rows, and those are too common to recompute.
     floor = where(FINEST * max(p, 1) > -_SAFE_EXPONENT, 0, 1 / _SAFE_SUM)
     return checked(root(total, r), unless=(total < floor) | (total > _SAFE_SUM), then=rescaled)

@@ -6,6 +6,7 @@ operand     one set of rows in the layouts that kernels read
 survey      one scan of the rows for their sizes, signs and gaps
 tiles       the register-blocked kernel for all pairs of dense or bit-packed rows
 routine     the formula for a few chosen pairs; the same bits as `tiles`
+lone        one pair with no preparation, in microseconds
 hoisted     the kernel for what depends on one row alone
 delivery    from finished sums to a sink
 sinks/      where values go: a matrix, each row's nearest, those within a threshold

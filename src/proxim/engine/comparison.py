@@ -24,8 +24,8 @@ from proxim.jit import target
 from proxim.jit.compiler import Kernel, compile_kernel
 from proxim.jit.values import F32, F64
 
-_ORDINARY = 2.0**120  # within this size, and its inverse, fourth powers stay far inside float64
-_ORDINARY_SINGLE = 2.0**24
+ORDINARY = 2.0**120  # within this size, and its inverse, fourth powers stay far inside float64
+ORDINARY_SINGLE = 2.0**24
 
 
 class Context(NamedTuple):
@@ -88,9 +88,9 @@ class Comparison:
                 formula.single_precision
                 and x.values.dtype == y.values.dtype == np.float32
                 and not (weighted or gaps or remainder)
-                and 1 / _ORDINARY_SINGLE < y.survey.largest < _ORDINARY_SINGLE
+                and 1 / ORDINARY_SINGLE < y.survey.largest < ORDINARY_SINGLE
             )
-        extreme = not single and (survey.largest > _ORDINARY or survey.smallest < 1 / _ORDINARY)
+        extreme = not single and (survey.largest > ORDINARY or survey.smallest < 1 / ORDINARY)
         return Setting(single, gaps, weighted, packed, remainder, extreme, context.presence is not None)
 
     def _choose_reader(self) -> type[DenseReader]:

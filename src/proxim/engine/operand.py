@@ -38,7 +38,7 @@ class Operand:
         self._derived: dict[Hashable, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Operand, (self.values, self.remainder), (None, {"is_kept": self.is_kept})
+        return Operand, (self.values, self.remainder, 1), (None, {"is_kept": self.is_kept})
 
     def own_memory(self) -> None:
         """Keep the rows for many calls, in a copy that the caller cannot change. A memory map stays where it is."""

@@ -20,11 +20,6 @@ LONGEST_SINGLE_SUM = 4096
 """The most columns whose chunks can be added up in float32 and stay within the accuracy rule."""
 
 
-def chunk_length(work: Type) -> int:
-    """Columns are summed in chunks, and then the chunks, which bounds the rounding error of long rows."""
-    return 128 if work.bits == 32 else 256
-
-
 class Layout(NamedTuple):
     """How rows are stored and summed."""
 
@@ -69,7 +64,7 @@ class DenseReader:
         fn, work = self.fn, scope.type
         cells = {leaf: self._cells(*leaf.detail) for leaf in loop_parts(reductions)[0] if leaf.op == "cell"}
         totals = [fn.variable(emit.start(fn, each, self.layout.total_type(each, work))) for each in reductions]
-        with fn.spans(0, fn.integer("stride"), chunk_length(work)) as (k0, k1):
+        with fn.spans(0, fn.integer("stride"), emit.chunk_length(fn, reductions, work)) as (k0, k1):
             sums = [fn.variable(emit.start(fn, each, work)) for each in reductions]
             with fn.loop(k0, k1) as k:
 
@@ -81,9 +76,10 @@ class DenseReader:
 
                 column = scope.inner(read)
                 for reduction, so_far in zip(reductions, sums, strict=True):
-                    so_far.value = emit.step(reduction, so_far.value, column)
+                    so_far.value = emit.chunk_step(reduction, so_far.value, column)
             for reduction, total, so_far in zip(reductions, totals, sums, strict=True):
-                total.value = emit.combine(reduction, total.value, so_far.value.to(total.value.type))
+                chunk = emit.chunk_total(reduction, so_far.value)
+                total.value = emit.combine(reduction, total.value, chunk.to(total.value.type))
         return [total.value for total in totals]
 
 

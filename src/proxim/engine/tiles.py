@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxim.engine.delivery import Delivery, row_scalar
-from proxim.engine.routine import Layout, chunk_length
+from proxim.engine.routine import Layout
 from proxim.engine.sinks.base import Port
 from proxim.formula.graph import BOTH_SIDES, X_SIDE, Y_SIDE, Expr, walk
 from proxim.formula.hoisting import hoist, loop_parts, passes
@@ -64,16 +64,19 @@ def blocking(plan: Plan, layout: Layout, target: Target) -> Blocking:
     groups = passes([hoisted.value, hoisted.doubtful])
     panels: dict[Expr, None] = {}
     live, longest, total = 1, 1, 0
+    bare = not layout.packed  # its loops need no constant and only one temporary
     for reductions in groups:
         varying, invariant = loop_parts(reductions)
         panels |= dict.fromkeys(leaf for leaf in varying if leaf.op == "cell" and leaf.sides == Y_SIDE)
         live = max(live, len(reductions) + sum(part.sides == BOTH_SIDES for part in invariant))
         cost = sum(map(emit.cost, varying)) + sum(3 if each.op == "common" else 1 for each in reductions)
         longest, total = max(longest, cost), total + cost
+        bare &= cost <= 2 and all(part.op != "abs" for part in varying)
     vectors = 4 if target.registers == 32 and live == 1 and len(panels) == 1 and longest <= 6 else 2
-    spare = target.registers - (vectors + 1) * len(panels) - 2
-    pairs = min(spare // live, _LONGEST_LOOP // longest)
-    rows = next((height for height in (6, 4, 3, 2) if height * vectors <= pairs + 1), 1)
+    spare = target.registers - (vectors + 1) * len(panels) - (1 if bare else 3)
+    pairs = min(spare // live, _LONGEST_LOOP // longest + 1)
+    vectors = max(1, min(vectors, pairs))
+    rows = next((height for height in (6, 4, 3, 2) if height * vectors <= pairs), 1)
     lanes = target.vector_bits // layout.work.bits
     last_step = sum(emit.cost(part) for part in walk(hoisted.value) if not part.per_column)
     reductions = tuple(each for group in groups for each in group)
@@ -181,7 +184,7 @@ class _TileWriter:
         with fn.loop(tile.i0, tile.i1, block.rows) as i:
             first = self.delivery.first_column(i, tile.j0)
             with fn.loop(first - (first - tile.j0) % block.width, tile.j1, block.width) as j:
-                with fn.spans(k0, k1, chunk_length(self.work)) as (start, stop):
+                with fn.spans(k0, k1, emit.chunk_length(fn, reductions, self.work)) as (start, stop):
                     self._register_block(reductions, tile, i, j, k0, start, stop)
 
     def _register_block(
@@ -231,14 +234,15 @@ class _TileWriter:
                 scope = scopes[r, v].inner(lambda leaf, at=(0, r, v): load(leaf, at[leaf.sides]))  # type: ignore[misc]
                 for reduction in reductions:
                     so_far = sums[reduction, r, v]
-                    so_far.value = emit.step(reduction, so_far.value, scope)
+                    so_far.value = emit.chunk_step(reduction, so_far.value, scope)
 
+        chunks = {key: emit.chunk_total(key[0], so_far.value) for key, so_far in sums.items()}
         with fn.either(start.eq(0)) as (first_chunk, later_chunk):
             with first_chunk:
-                for key, so_far in sums.items():
+                for key, chunk in chunks.items():
                     place = total(*key)
-                    place.store(so_far.value.to(place.element))
+                    place.store(chunk.to(place.element))
             with later_chunk:
-                for key, so_far in sums.items():
+                for key, chunk in chunks.items():
                     place = total(*key)
-                    place.store(emit.combine(key[0], place.load(block.lanes), so_far.value.to(place.element)))
+                    place.store(emit.combine(key[0], place.load(block.lanes), chunk.to(place.element)))

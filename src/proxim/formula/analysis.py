@@ -34,7 +34,7 @@ def evaluate(root: Expr, leaves: dict[Expr, Any]) -> dict[Expr, Any]:
             elif expr.op == "total":
                 values[expr] = np.where(args[2], args[0] * args[1], np.zeros_like(values[X])).sum()
             elif expr.op == "largest":
-                values[expr] = np.where(args[1], args[0], np.full_like(values[X], -np.inf)).max()
+                values[expr] = np.where(args[1], args[0], np.full_like(values[X], -np.inf)).max(initial=-np.inf)
             elif args:
                 values[expr] = ELEMENTWISE[expr.op](*args)
     return values

@@ -66,7 +66,12 @@ def log1p(a: Operand) -> Expr:
 
 def xlogx(a: Expr) -> Expr:
     """a log a for a >= 0, with 0 log 0 = 0."""
-    return a * node("log_normal", maximum(a, SMALLEST_NORMAL))
+    return a * node("tabled_log", a)
+
+
+def ordinary_power(size: Expr, p: float) -> Expr:
+    """`size ** p`, more quickly, for 0 < p <= LONGEST_PRODUCT and a size that is 0 or positive and normal."""
+    return power(size, p) if p % 0.5 == 0 else node("tabled_power", size, number(p))
 
 
 def power(base: Operand, exponent: Operand) -> Expr:

@@ -32,6 +32,8 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt,
     "exp": np.exp,
     "log_normal": np.log,
+    "tabled_log": lambda a: np.log(np.maximum(a, 2.0**-1023)),
+    "tabled_power": np.power,
     "atan": np.arctan,
     "sinpi": lambda a: np.sin(np.pi * a),
     "binade": lambda a: np.ldexp(0.5, np.frexp(a)[1]),

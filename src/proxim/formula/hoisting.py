@@ -10,7 +10,7 @@ from proxim.formula.graph import BOTH_SIDES, REDUCTIONS, X_SIDE, Y_SIDE, Expr, c
 from proxim.formula.lowering import Plan
 
 # Cheaper work on one row is shared by a whole register block, which costs less than storing it.
-_WORTH_STORING = REDUCTIONS | {"div", "sqrt", "exp", "log_normal", "atan", "sinpi"}
+_WORTH_STORING = REDUCTIONS | {"div", "sqrt", "exp", "log_normal", "tabled_log", "tabled_power", "atan", "sinpi"}
 
 
 @dataclass(frozen=True, eq=False)

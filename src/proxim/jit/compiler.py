@@ -39,7 +39,7 @@ class Kernel:
         self._engine = llvm.create_mcjit_compiler(_optimized(module, machine), machine)
         self._engine.finalize_object()
         self._enter = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(self._engine.get_function_address("main"))
-        parameters = module.parameters
+        parameters, self._tables = module.parameters, module.tables
         self._slots = [(name, type.bits // 8 if is_array else 0) for name, (type, is_array) in parameters.items()]
         self._pack = struct.Struct(
             "".join("d" if type.is_float and not is_array else "q" for type, is_array in parameters.values())

@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
+from numpy.typing import NDArray
+
 from proxim.jit.target import Target
 from proxim.jit.values import BOOL, F64, I8, I32, I64, Operand, Pointer, Type, Value
 
@@ -29,6 +31,7 @@ class Module:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.parameters: dict[str, Parameter] = {}
+        self.tables: list[NDArray[Any]] = []
         self.declarations: dict[str, str] = {}
         self.functions: dict[Hashable, Function] = {}
         self.main = self.functions["main"] = Function(self, "main")
@@ -149,6 +152,11 @@ class Function:
         """Room for a few elements."""
         with self._at_entry():
             return Pointer(self, element, self.assign(f"alloca {element}, i32 {count}"))
+
+    def table(self, array: NDArray[Any]) -> Pointer:
+        """The data of a contiguous array that never changes. The kernel keeps it alive."""
+        self.module.tables.append(array)
+        return Pointer(self, Type.of(array.dtype), f"inttoptr (i64 {array.ctypes.data} to ptr)")
 
     # The kernel's arguments
 

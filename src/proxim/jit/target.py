@@ -34,6 +34,21 @@ class Target(NamedTuple):
     def has_fma(self) -> bool:
         return "fma" in self.features or not self.is_x86
 
+    @property
+    def fma_spares_adders(self) -> bool:
+        """A fused multiply-add takes no turn from additions. On the first Zen it borrows an adder's port."""
+        return self.has_fma and self.cpu != "znver1"
+
+    @property
+    def has_masks(self) -> bool:
+        """Any instruction can leave chosen lanes alone, at no cost."""
+        return self.vector_bits == 512
+
+    @property
+    def counts_bits_by_byte(self) -> bool:
+        """Counting the set bits of a wider lane takes further steps."""
+        return "avx512vpopcntdq" not in self.features
+
     def narrowed(self, vector_bits: int) -> Target:
         """This processor without its wider vectors: Haswell for 256 bits, and SSE4.2 for 128."""
         if vector_bits >= self.vector_bits:

@@ -6,11 +6,13 @@ apart. A block in which too many pairs survive that bound is handed to the plain
 
 from __future__ import annotations
 
+from itertools import chain
+
 import numpy as np
 
 from proxim.engine.hoisted import PADDING
 from proxim.engine.pruning.points import Points, radius
-from proxim.engine.pruning.quantize import ERROR, SQUARE, STEP, SUM, choose_frame, quantize
+from proxim.engine.pruning.quantize import ERROR, SQUARE, STEP, choose_frame, quantize, run_starts
 from proxim.engine.pruning.survivors import Survivors
 from proxim.engine.routine import Layout
 from proxim.engine.schedule import Block, Workers
@@ -18,7 +20,7 @@ from proxim.engine.sinks.base import Port, Sink
 from proxim.formula.graph import Expr
 from proxim.formula.lowering import Plan
 from proxim.jit import target
-from proxim.jit.bytedot import byte_dot, byte_dot_cycles, unsigned_limit
+from proxim.jit.bytedot import SHORT_RUN, byte_dot, has_byte_dot, run_total, sums_in_halves, unsigned_limit
 from proxim.jit.compiler import compile_kernel
 from proxim.jit.function import Function
 from proxim.jit.target import Target
@@ -48,14 +50,14 @@ def screen_pays(points: Points, k: int) -> bool:
         and points.width in _WIDTHS
         and y.count >= max(_FEWEST_ROWS, 2 * warm_up_rows(k))
         and (x.count >= _FEWEST_QUERIES or y.is_kept)
-        and unsigned_limit(target.host()) > 0
+        and has_byte_dot(target.host())
     )
 
 
 def screen_cycles(width: int) -> float:
     """The cost of screening one pair."""
     host = target.host()
-    return (width / 4 * byte_dot_cycles(host) + 4) / _shape(host)[2]
+    return (width / 4 * (1.2 if sums_in_halves(host) else 1) + 4) / _shape(host)[2]
 
 
 def _pairs_per_survivor(routine_cycles: float, plain_cycles: float, cycles: float) -> int:
@@ -72,17 +74,20 @@ def screened_search(points: Points, sink: Sink, k: int) -> int:
     frame = y.derived(("frame", points.key), lambda: choose_frame(points, y))
     reference = y.derived(("bytes", points.key, host), lambda: quantize(points, y, frame, limit, panel))
     queries = quantize(points, x, frame, 127)
+    per_row = -(-points.width // 4)
+    starts = run_starts(queries.words[: x.count * per_row].reshape(-1, per_row), limit + 1, sums_in_halves(host))
     kernel = compile_kernel(_write_screen, comparison.plan, comparison.layout, sink.port, points.embedding.reach)
     plain, plain_cycles = comparison.plain_work(sink)
     cycles = screen_cycles(points.width)
     arguments = points.arguments | {
         "x.words": queries.words,
         "x.facts": queries.facts,
+        "x.starts": starts,
         "y.words": reference.words,
         "y.facts": reference.facts,
         "radii": np.zeros(x.count + PADDING, np.float32),
         "unit": frame.unit,
-        "words_per_row": -(-points.width // 4),
+        "words_per_row": per_row,
         "strip": max(1, _STRIP_BYTES // (points.width + 16) // panel) * panel,
         "pairs_per_survivor": _pairs_per_survivor(comparison.cycles_per_pair_routine(), plain_cycles, cycles),
     }
@@ -150,18 +155,27 @@ def _register_block(fn: Function, rows: list[Value], j: Value, both_ways: bool) 
     """For each of these rows of X, a mask of the rows in the panel at j that cannot be ruled out."""
     _, vectors, lanes = _shape(fn.target)
     per_row, radii = fn.integer("words_per_row"), fn.array("radii", F32)
-    # The panel's bytes are biased to make them unsigned; starting from here takes the bias out again.
-    bias = unsigned_limit(fn.target) // 2 + 1
-    starts = [(_facts(fn, "x", SUM).cast(I32)[row] * -bias).spread(lanes) for row in rows]
-    dots = [[fn.variable(start) for _ in range(vectors)] for start in starts]
     x_words = [fn.array("x.words", I32) + row * per_row for row in rows]
+    x_starts = [fn.array("x.starts", I32) + row * fn.extent("x.starts", 1) for row in rows]
     y_words = fn.array("y.words", I32) + j * per_row
-    with fn.loop(0, per_row) as k:
-        unsigned = [(y_words + k * (vectors * lanes) + v * lanes).load(lanes) for v in range(vectors)]
-        for words, row_dots in zip(x_words, dots, strict=True):
-            signed = words[k].spread(lanes)
-            for dot, vector in zip(row_dots, unsigned, strict=True):
-                dot.value = byte_dot(dot.value, vector, signed)
+
+    def over_run(number: Value, first: Value, last: Value) -> list[list[Value]]:
+        sums = [[fn.variable(starts[number].spread(lanes)) for _ in range(vectors)] for starts in x_starts]
+        with fn.loop(first, last) as k:
+            unsigned = [(y_words + k * (vectors * lanes) + v * lanes).load(lanes) for v in range(vectors)]
+            for words, row_sums in zip(x_words, sums, strict=True):
+                signed = words[k].spread(lanes)
+                for so_far, vector in zip(row_sums, unsigned, strict=True):
+                    so_far.value = byte_dot(so_far.value, vector, signed)
+        return [[run_total(so_far.value) for so_far in row_sums] for row_sums in sums]
+
+    in_halves = sums_in_halves(fn.target)
+    first_run = over_run(fn.index(0), fn.index(0), per_row.minimum(SHORT_RUN) if in_halves else per_row)
+    dots = [[fn.variable(total) for total in totals] for totals in first_run]
+    if in_halves:
+        with fn.spans(SHORT_RUN, per_row, SHORT_RUN) as (first, last):
+            for dot, total in zip(chain(*dots), chain(*over_run(first // SHORT_RUN, first, last)), strict=True):
+                dot.value += total
 
     masks = []
     for row, row_dots in zip(rows, dots, strict=True):
