@@ -228,6 +228,12 @@ def test_what_would_fill_in_a_wide_matrix_is_refused(options, remedy):
         proxim.neighbors(sparse.eye_array(20_000), **options)
 
 
+def test_ranks_with_gaps_are_refused_in_a_wide_matrix():
+    rows = sparse.diags_array([np.nan, *range(1, 5000)], dtype=float)
+    with pytest.raises(proxim.InputError, match=r"limit is 4,096.*pearson"):
+        proxim.neighbors(rows, measure="spearman", missing="skip")
+
+
 def test_z_scores_stay_sparse_under_a_measure_of_differences():
     rows = sparse.eye_array(20_000, format="csr")
     index = proxim.fit(rows, "euclidean", standardize="z")

@@ -33,11 +33,12 @@ from proxim.jit.values import BOOL, F32, F64, I32, I64, Pointer, Type, Value
 TILE_ROWS, STRIP = 48, 4096
 _SUMS_STRIDE = STRIP + 2 * SPARE
 _FRESH_CUTOFF = 256  # pairs between readings of a row's cut-off
+_AHEAD, _LINES = 2, 2  # how many entries ahead, and how many cache lines, postings are fetched
 _GROUP = 4  # postings added at once
 
 
 def scratch_bytes(sums: int, tile_entries: int) -> int:
-    return 8 * (sums * _SUMS_STRIDE + 2 * tile_entries) + 64
+    return 8 * (sums * _SUMS_STRIDE + 2 * (tile_entries + _AHEAD)) + 64
 
 
 def cell_type(leaf: Expr, narrow: bool) -> Type:
@@ -124,6 +125,7 @@ class _ScanWriter:
         sums = {each: region + -j0 for each, region in self.regions.items()}
         with fn.loop(starts[i], starts[i + 1]) as entry:
             cursor = cursors + entry * 2
+            self._prefetch(cursor[2 * _AHEAD])
             with fn.either(cursor[0] < 0) as (frequent, rare):
                 with frequent:
                     self._add_panel(sums, i, entry, cursor[1], j0, j1)
@@ -131,6 +133,13 @@ class _ScanWriter:
                     self._add_postings(sums, i, entry, cursor, j0, j1)
         with fn.spans(j0, j1, _FRESH_CUTOFF) as (start, stop):
             self._finish(sums, i, start, stop)
+
+    def _prefetch(self, at: Value) -> None:
+        """A column's postings in one strip are too few for the processor to start fetching them by itself."""
+        types = {leaf.detail[1]: cell_type(leaf, self.narrow) for leaf in y_cells(self.sums)}
+        for name, type in (types | {"rows": I32}).items():
+            for line in range(_LINES):
+                (self.fn.array("postings." + name, type) + (at + line * 512 // type.bits)).prefetch()
 
     def _finish(self, sums: dict[Expr, Pointer], i: Value, j0: Value, j1: Value) -> None:
         """Deliver the sums and clear them. A search passes over most runs of them with one test."""
