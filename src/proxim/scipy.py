@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +23,7 @@ from proxim.formula.functions import where
 
 __all__ = ["cdist", "pdist"]
 
+Floats = NDArray[np.float64]
 Tables = list[NDArray[Any]]
 Call = tuple[Tables, dict[str, Any]]
 """The tables and the options for `distance_matrix`."""
@@ -30,9 +31,7 @@ Call = tuple[Tables, dict[str, Any]]
 _LARGEST = 1e300  # proxim refuses larger values
 
 
-def cdist(
-    XA: ArrayLike, XB: ArrayLike, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any
-) -> NDArray[np.float64]:
+def cdist(XA: ArrayLike, XB: ArrayLike, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any) -> Floats:
     """The distance of each row of XA to each row of XB, as `scipy.spatial.distance.cdist` gives it.
 
     `metric` is any of SciPy's names, a function, or a measure from `proxim.define`. The keywords are SciPy's: `w`, `p`,
@@ -41,7 +40,7 @@ def cdist(
     return _distances("cdist", (XA, XB), metric, out, kwargs)
 
 
-def pdist(X: ArrayLike, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any) -> NDArray[np.float64]:
+def pdist(X: ArrayLike, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any) -> Floats:
     """The distance of each pair of rows of X, condensed, as `scipy.spatial.distance.pdist` gives it. See `cdist`."""
     return _distances("pdist", (X,), metric, out, kwargs)
 
@@ -56,10 +55,10 @@ def _from_scipy(name: str) -> Any:
     return getattr(import_module("scipy.spatial.distance"), name)
 
 
-def _distances(verb: str, given: tuple[Any, ...], metric: Any, out: Any, keywords: dict[str, Any]) -> Any:
+def _distances(verb: str, given: tuple[Any, ...], metric: Any, out: Any, keywords: dict[str, Any]) -> Floats:
     call = _translated([np.asarray(table) for table in given], metric, keywords)
     if call is None:
-        return _from_scipy(verb)(*given, metric, out=out, **keywords)
+        return cast(Floats, _from_scipy(verb)(*given, metric, out=out, **keywords))
     tables, options = call
     before = WARNS.set(False)  # SciPy gives NaN without a word
     try:
@@ -68,7 +67,7 @@ def _distances(verb: str, given: tuple[Any, ...], metric: Any, out: Any, keyword
         )
     finally:
         WARNS.reset(before)
-    return result.values
+    return cast(Floats, result.values)
 
 
 def _translated(tables: Tables, metric: Any, keywords: dict[str, Any]) -> Call | None:

@@ -90,10 +90,12 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             return X
         if hasattr(X, "columns"):  # an array would lose the columns' types
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        has_text = isinstance(X, np.ndarray) and X.dtype.kind in "OU" and any(isinstance(cell, str) for cell in X.flat)
+        cells = np.array(X, object) if isinstance(X, list) else X
+        may_hold_text = isinstance(cells, np.ndarray) and cells.dtype.kind in "OU"
+        has_text = may_hold_text and any(isinstance(cell, str) for cell in cells.flat)
         return validate_data(
             self,
-            X,
+            cells if has_text else X,
             reset=reset,
             accept_sparse="csr",
             dtype=None if has_text else "numeric",

@@ -100,6 +100,7 @@ def test_a_matrix_goes_to_linkage_and_hdbscan():
 def test_arrays_of_text_and_sets():
     words = np.array([["a", "x"], ["a", "y"], ["b", "z"]], object)
     assert NeighborsTransformer(2).fit_transform(words).toarray().tolist() == [[0, 0.5, 1], [0.5, 0, 1], [1, 1, 0]]
+    assert NeighborsTransformer().fit_transform([[0, "x"], [1, "x"], [4, "y"]])[[0]].data.tolist() == [0, 1 / 8, 1]
     fitted = NeighborsTransformer(radius=0.5).fit(proxim.from_sets([{"tea"}, {"tea", "milk"}, {"salt"}]))
     assert fitted.transform(proxim.from_sets([{"tea", "jam"}])).toarray().tolist() == [[0.5, 0, 0]]
 
