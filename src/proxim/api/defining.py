@@ -6,7 +6,8 @@ import math
 from collections.abc import Callable
 from typing import Any, overload
 
-from proxim.api.options import one_of, switch
+from proxim.api.options import DECLARED, one_of, switch
+from proxim.api.verbs import distance_matrix, neighbors, pairs
 from proxim.catalogue import registry
 from proxim.catalogue.measure import REQUIRED, Measure
 from proxim.errors import InputError
@@ -67,7 +68,7 @@ def _declare(
     if rows not in (2, 4):
         raise InputError("A formula is a function of (x, y), or of (a, b, c, d). Put any parameters after a *.")
     name = name or function.__name__
-    if not name.isidentifier() or name.casefold() == "auto":
+    if not isinstance(name, str) or not name.isidentifier() or name.casefold() == "auto":
         raise InputError(f'The measure needs a name of letters, digits and _, as in define("mine", ...), not {name!r}.')
     if taken := [each.name for each in registry.meanings(name) if not each.is_users]:
         raise InputError(f"The name {name!r} already stands for {taken[0]}. Choose another.")
@@ -95,6 +96,9 @@ def _declare(
         single_precision=switch("single_precision", single_precision),
         **facts,
     )
+    reserved = set(DECLARED).union(*(verb.__kwdefaults__ or () for verb in (distance_matrix, neighbors, pairs)))
+    if hidden := sorted(reserved & measure.parameters.keys()):
+        raise InputError(f"The parameter {hidden[0]} has the name of an option of proxim's verbs. Rename it.")
     if REQUIRED not in measure.parameters.values():
         measure.bind({})  # a formula that cannot be traced fails here, where it was written
     registry.register(measure)
