@@ -22,7 +22,7 @@ def sample(name):
     return np.arange(32)[:, None] >> np.arange(5) & 1 if MEASURES[name].needs == "binary" else rows_for(name)
 
 
-@pytest.mark.parametrize(("position", "name"), enumerate(MEASURES))
+@pytest.mark.parametrize(("position", "name"), list(enumerate(MEASURES)))
 def test_every_verb_gives_the_same_bits(position, name):
     # The kinds take turns. `test_both_forms` ties each measure's other kind to this one.
     kind = "distance" if position % 2 and MEASURES[name].has("distance") else "similarity"
