@@ -14,7 +14,7 @@ from proxim.engine import search
 from proxim.engine.pruning.screen import _write_screen
 from proxim.formula.lowering import Plan
 from proxim.jit import compiler, target
-from proxim.jit.bytedot import unsigned_limit
+from proxim.jit.bytedot import has_byte_dot
 from proxim.jit.values import F64
 
 AVX2 = {"64bit", "cmov", "popcnt", "sse4.2", "avx", "avx2", "fma", "bmi", "bmi2", "lzcnt"}
@@ -76,7 +76,7 @@ def test_every_kind_of_kernel_compiles_for_other_processors(kernels, processor, 
     ids=["AVX-512 VNNI", "AVX-512", "AVX-VNNI"],
 )
 def test_the_screen_uses_each_processors_byte_product(kernels, processor, instruction):
-    if not unsigned_limit(target.host()):
+    if not has_byte_dot(target.host()):
         pytest.skip("no search asks for the screen on this processor")
     screen = next(each for each in kernels if each[0] is _write_screen)
     assert re.search(instruction, assembly(screen, processor))
