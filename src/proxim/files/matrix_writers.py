@@ -166,12 +166,14 @@ class _Npy(MatrixWriter):
 class _Parquet(MatrixWriter):
     # A Parquet writer keeps about 5 kB for each column of each row group until the end.
     MOST_COLUMN_CHUNKS = 60_000
+    WIDE_GROUP_CELLS = 1 << 21
 
     def _start(self) -> None:
         rows, columns = self._shape
-        self._wide = columns * -(-rows * columns // GROUP_CELLS) <= self.MOST_COLUMN_CHUNKS
+        self._wide = columns * -(-rows * columns // self.WIDE_GROUP_CELLS) <= self.MOST_COLUMN_CHUNKS
         self._labels = label_series(self._header.row_labels)
-        self._batches = ParquetBatches(self._file, self._resources, columns)
+        group_cells = self.WIDE_GROUP_CELLS if self._wide else GROUP_CELLS
+        self._batches = ParquetBatches(self._file, self._resources, columns, group_cells)
         if not rows:
             self._write(np.empty((0, columns), self._header.dtype), slice(0, 0))
 

@@ -21,7 +21,7 @@ Choice = TypeVar("Choice")
 
 PARQUET_KEY = "proxim"
 FORMAT_VERSION = 1
-GROUP_CELLS = 1 << 21
+GROUP_CELLS = 1 << 18  # Each of Polars' threads holds a few row groups.
 
 
 def by_extension(target: Target, choices: Mapping[str, Choice]) -> Choice:
@@ -79,8 +79,9 @@ class ParquetBatches:
     Polars cannot append to Parquet, so all but the last wait on disk beside the file and are then streamed into it.
     """
 
-    def __init__(self, file: IO[bytes], resources: ExitStack, row_cells: int) -> None:
-        self._file, self._resources, self._row_cells = file, resources, max(1, row_cells)
+    def __init__(self, file: IO[bytes], resources: ExitStack, row_cells: int, group_cells: int = GROUP_CELLS) -> None:
+        self._file, self._resources = file, resources
+        self._group_rows = max(1, group_cells // max(1, row_cells))
         self._folder: Path | None = None
         self._parts: list[Path] = []
         self._last: pl.DataFrame | None = None
@@ -98,13 +99,19 @@ class ParquetBatches:
     def finish(self, facts: Mapping[str, Any]) -> None:
         """Write the file, with the facts as JSON in its metadata. At least one frame, even empty, must be added."""
         import polars as pl
+        from polars.io.plugins import register_io_source
 
-        assert self._last is not None
-        whole = (
-            pl.concat([pl.scan_ipc(self._parts, glob=False), self._last.lazy()]) if self._parts else self._last.lazy()
-        )
+        last = self._last
+        assert last is not None
+
+        def groups(*_: object) -> Iterator[pl.DataFrame]:  # A scan of the parts would read far ahead.
+            for part in self._parts:
+                yield from pl.read_ipc(part.read_bytes()).iter_slices(self._group_rows)
+            yield from last.iter_slices(self._group_rows)
+
+        whole = register_io_source(groups, schema=last.schema) if self._parts else last.lazy()
         whole.sink_parquet(
             self._file,
-            row_group_size=max(1, GROUP_CELLS // self._row_cells),
+            row_group_size=self._group_rows,
             metadata={PARQUET_KEY: json.dumps({"format_version": FORMAT_VERSION, **facts}, default=str)},
         )
