@@ -1,5 +1,7 @@
 """Streaming, stored inputs and Dask: `python -m benchmarks.large [filter]` prints a Markdown table.
 
+The filter is a regular expression for the cases' titles.
+
 Each case runs in a fresh process, on two threads. It needs Linux, about four minutes, 5 GB of memory and 6 GB in the
 temporary folder (set TMPDIR to choose the disk).
 """
@@ -101,7 +103,7 @@ def capped_search(folder, name, count):
     source = np.load(folder / name, "r") if name == "map.npy" else folder / name
     fitting, _, index = measured(lambda: proxim.fit(source, "euclidean", threads=THREADS))
     peak = resident("VmHWM")
-    seconds = measured(lambda: index.neighbors(random_rows(1000, STORED_WIDTH, np.float32)))[0]
+    seconds = measured(lambda: index.neighbors(random_rows(200, STORED_WIDTH, np.float32)))[0]
     peak = max(peak, resident("VmHWM"))
     size = size_of(folder / name)
     return f"{size / 1e9:.2f} GB: fit {fitting:.1f} s, search {seconds:.1f} s; whole process {peak / 1e6:.0f} MB"
@@ -122,6 +124,7 @@ def on_dask(folder, measure, dtype, two_tables):
     http = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     with LocalCluster(n_workers=THREADS, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=http) as cluster:
         with Client(cluster) as client:
+            search(15_000, client=client)  # compiles the kernels, as the trials above did for the threads
             remote, found = search(count, client=client)
     assert np.array_equal(found, expected)
     return f"{count:,} rows: two threads {local:.1f} s, two workers {remote:.1f} s: {local / remote:.0%}"
@@ -145,7 +148,7 @@ def cases():
     stored = [("rows.npy", STORED_ROWS // 10), *((name, STORED_ROWS) for name in ("rows.npy", "map.npy", "rows.zarr"))]
     for name, count in [*stored, ("rows.parquet", STORED_ROWS)]:
         case = partial(capped_search, name=name, count=count)
-        yield f"{CAP / 1e9:g} GB cap: 1,000 queries in {count:,} x {STORED_WIDTH} {name}", case
+        yield f"{CAP / 1e9:g} GB cap: 200 queries in {count:,} x {STORED_WIDTH} {name}", case
     yield "dask: neighbors in one table, manhattan", partial(on_dask, measure="manhattan", dtype="f8", two_tables=False)
     yield "dask: neighbors between two, cosine", partial(on_dask, measure="cosine", dtype="f4", two_tables=True)
 
@@ -158,7 +161,7 @@ def in_fresh_process(function, *arguments):
 def main():
     print("| case | result |\n|---|---|")
     for title, case in cases():
-        if all(word in title for word in sys.argv[1:]):
+        if re.search(" ".join(sys.argv[1:]), title):
             folder = Path(tempfile.mkdtemp(prefix="proxim-"))
             try:
                 print(f"| {title} | {in_fresh_process(case, folder)} |", flush=True)

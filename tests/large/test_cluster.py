@@ -91,7 +91,7 @@ def test_each_block_is_sent_once(client, rows, monkeypatch):
     monkeypatch.setattr(Cluster, "_send", lambda self, task: sent.update([task]) or send(self, task))
     index = proxim.fit(rows, "manhattan", client=client)
     index.neighbors(), index.pairs(max_distance=5), index.neighbors(k=2)
-    assert list(sent.values()) == [1] * 4
+    assert list(sent.values()) == [1] * 6
 
 
 def test_a_workers_error_is_the_users(client, rows):

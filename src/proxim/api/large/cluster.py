@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError
 from functools import partial
 from itertools import count
 from typing import Any
+from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 from dask.sizeof import sizeof
@@ -38,6 +39,7 @@ class Cluster(Runner):
     def __init__(self, client: Any, progress: ProgressBar) -> None:
         super().__init__(1, progress)
         self._client, self._turn = client, count()
+        self._name = uuid4().hex[:6]
         self.slots = max(1, sum(client.nthreads().values()))
 
     def run(self, folds: Iterable[Fold]) -> Generator[Any]:
@@ -57,12 +59,12 @@ class Cluster(Runner):
     def _start(self, fold: Fold) -> Any:
         """The future of a fold's value, or None if a worker died while it was being sent a block."""
         try:
-            futures = [self._submit(partial(task.function, Workers(1)), task.inputs) for task in fold.tasks]
+            futures = [self._submit("tile", partial(task.function, Workers(1)), task.inputs) for task in fold.tasks]
         except (CommClosedError, ConnectionError):
             return None
         while fold.merge is not only:
             runs = (futures[start : start + _FAN_IN] for start in range(0, len(futures), _FAN_IN))
-            futures = [self._client.submit(_call, partial(_merge, fold.merge), *run, pure=False) for run in runs]
+            futures = [self._call("merge", partial(_merge, fold.merge), run) for run in runs]
             if len(futures) == 1:
                 break
         return futures[0]
@@ -82,8 +84,12 @@ class Cluster(Runner):
             future = self._start(fold)
         raise ConnectionError(f"The cluster lost this job's blocks {_ATTEMPTS} times running. See its workers' logs.")
 
-    def _submit(self, function: Callable[..., Any], inputs: Iterable[Task]) -> Any:
-        return self._client.submit(_call, partial(function), *map(self._future, inputs), pure=False)
+    def _submit(self, role: str, function: Callable[..., Any], inputs: Iterable[Task]) -> Any:
+        return self._call(role, partial(function), [*map(self._future, inputs)])
+
+    def _call(self, role: str, function: Callable[..., Any], futures: list[Any]) -> Any:
+        # Dask balances workers by how long tasks of the same name took, so each call's tiles need a name of their own.
+        return self._client.submit(_call, function, *futures, key=f"proxim_{role}_{self._name}-{uuid4().hex}")
 
     def _future(self, task: Task) -> Any:
         if isinstance(task, Partition):
@@ -93,7 +99,9 @@ class Cluster(Runner):
             return known[self._client.id][task.number]
         known = {} if task.passing else _placed.setdefault(task, {})
         if not _alive(known.get(self._client.id)):
-            known[self._client.id] = self._send(task) if task.homebound else self._submit(task.function, task.inputs)
+            known[self._client.id] = (
+                self._send(task) if task.homebound else self._submit("block", task.function, task.inputs)
+            )
         return known[self._client.id]
 
     def _send(self, task: Task) -> Any:

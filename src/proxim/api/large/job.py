@@ -86,6 +86,8 @@ class BlockJob(Job):
         for array, dtype in zip(out, (np.int64, self.context.dtype), strict=True):
             matrices.require_disk_for_map(self._fillable(array, (x.total, k), dtype))
         indices, values = out
+        if np.may_share_memory(indices, values):
+            raise InputError("The two arrays in out overlap. Pass one for the indices and another for the values.")
         for span in spans(x.total, k):
             indices[span], values[span] = -1, np.nan
             release_pages(indices, values)

@@ -36,6 +36,8 @@ TILE_SIDE = 2400
 _SHORTEST_BAND = 96  # below this, packing the reference for each band shows in the time
 _STRIP_CELLS = 2**20
 _DISK_CYCLES_PER_BYTE = 2  # about 1.5 GB/s
+_GATHERED_BYTES = 2**31  # up to here, the page cache joins scattered writes before they reach the disk
+_SCATTERING = 6  # how many times slower the disk is otherwise
 _ADVISES = hasattr(os, "posix_fadvise")
 
 Undefined = NDArray[np.int64]
@@ -166,7 +168,8 @@ def _mirroring_pays(tiling: Tiling, runner: Runner, itemsize: int) -> bool:
         nothing = y.side.operand.take(slice(0))
         comparison = compare(tiling.formula, nothing, nothing, tiling.context)
         cycles = comparison.plain_work(MatrixSink(np.empty((0, 0), tiling.context.dtype)))[1]
-    return cycles > _DISK_CYCLES_PER_BYTE * itemsize * runner.slots * (runner.threads or usable_cores())
+    scattering = 1 if y.length**2 * itemsize < _GATHERED_BYTES else _SCATTERING
+    return cycles > _DISK_CYCLES_PER_BYTE * scattering * itemsize * runner.slots * (runner.threads or usable_cores())
 
 
 def _in_runs(

@@ -30,7 +30,7 @@ HEAD_ROWS = 64
 
 def block_height(count: int, cells_per_row: float, runner: Runner) -> int:
     """Rows in a block: few enough for memory, and on a cluster for the tiles of a half matrix to occupy every slot."""
-    blocks = math.ceil(math.sqrt(8 * runner.slots)) if runner.is_remote else 1
+    blocks = math.ceil(math.sqrt(16 * runner.slots)) if runner.is_remote else 1
     return max(1, min(int(BLOCK_CELLS // max(16, cells_per_row)), -(-count // blocks)))
 
 
