@@ -3,23 +3,40 @@
 import argparse
 import os
 import re
+import subprocess
 import sys
 
-from proxim.jit.target import host
-
-# Each peer gets its best kernel, or with PROXIM_VECTOR_BITS=256 its AVX2 one. They read these as they load.
-if host().vector_bits == 512:
-    os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
-elif host().vector_bits == 256:
-    os.environ |= {"OPENBLAS_CORETYPE": "Haswell", "FAISS_OPT_LEVEL": "AVX2", "FAISS_SIMD_LEVEL": "AVX2"}
-
+import numkong
 from threadpoolctl import threadpool_info
 
-from benchmarks import matrices, searches  # noqa: F401
+from benchmarks import axioms, matrices, reading, searches, small, sparse  # noqa: F401
 from benchmarks.contest import ROWS, measure
+from proxim.jit.target import host
+
+# Each peer gets its best kernel, or with PROXIM_VECTOR_BITS=256 its AVX2 one.
+PEER_SETTINGS = {
+    512: {"OPENBLAS_CORETYPE": "SkylakeX"},
+    256: {
+        "OPENBLAS_CORETYPE": "Haswell",
+        "FAISS_OPT_LEVEL": "AVX2",
+        "FAISS_SIMD_LEVEL": "AVX2",
+        "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    },
+}
+
+
+def configure_peers():
+    if host().vector_bits < 512:
+        for capability in ("skylake", "icelake", "genoa", "turin", "sapphire"):
+            numkong.disable_capability(capability)
+    # The other libraries read their settings as they load, which NumPy has done already.
+    settings = PEER_SETTINGS.get(host().vector_bits, {})
+    if not settings.items() <= os.environ.items():
+        sys.exit(subprocess.run([sys.executable, *sys.orig_argv[1:]], env=os.environ | settings).returncode)
 
 
 def main():
+    configure_peers()
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("filter", nargs="?", default="", help="a regular expression; only matching rows run")
     parser.add_argument("--list", action="store_true", help="print the rows' names and stop")

@@ -45,9 +45,7 @@ def numbers(mode, measure, rows, columns, dtype):
 def bits(mode, rows, columns):
     X, Y = tables(mode, rows, columns, lambda random, shape: random.random(shape) < 0.3)
     left, right = (np.packbits(each, axis=1) for each in (X, X if Y is None else Y))
-    packed = (
-        numkong.jaccards_pack(right) if hasattr(numkong, "jaccards_pack") else numkong.dots_pack(right, dtype="uint1")
-    )
+    packed = numkong.dots_pack(right, dtype="uint1")
     peers = {"NumKong, packed": lambda: numkong.jaccards_packed(left, packed, threads=0)}
     return Contest(lambda: proxim.distance_matrix(X, Y, measure="jaccard", dtype="float32"), peers, close(1e-6))
 

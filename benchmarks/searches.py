@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 import proxim
 from benchmarks.contest import Contest, add, close
 from benchmarks.matrices import mixed_table
+from benchmarks.sentences import sentence_embeddings
 
 K = 10
 
@@ -42,10 +43,8 @@ def dense(measure, shape, queries, count, columns):
     return against_faiss(measure, rows_of(shape, queries, columns, 0), rows_of(shape, count, columns, 1))
 
 
-def embeddings(queries):
-    from benchmarks.sentences import sentence_embeddings
-
-    rows = sentence_embeddings()
+def embeddings(queries, count):
+    rows = sentence_embeddings(queries + count)
     return against_faiss("cosine", rows[:queries], rows[queries:])
 
 
@@ -98,5 +97,6 @@ for shape in ("uniform", "clustered"):
     for columns in (2, 3, 8):
         add(f"neighbors few columns {shape} 50000 x 200000 x {columns}", 1, few_columns, shape, 50000, 200000, columns)
     add(f"neighbors one query {shape} 1 x 1000000 x 128", 1.5, one_query, shape, 1000000, 128)
+add("neighbors cosine sentence embeddings 3000 x 30000 x 384", 3, embeddings, 3000, 30000)
 add("neighbors binary 3000 x 90000 x 1024", 2.5, binary, "binary_squared_euclidean", 3000, 90000, 1024)
 add("neighbors gower from pandas 3000 x 200000 x 20", 8, gower, 3000, 200000, 20)
