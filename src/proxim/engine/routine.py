@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from proxim.formula.graph import FALSE, X_SIDE, Y_SIDE, Expr
@@ -11,10 +12,15 @@ from proxim.formula.lowering import Plan
 from proxim.jit import emit
 from proxim.jit.emit import Scope
 from proxim.jit.function import Function
+from proxim.jit.transpose import interleave
 from proxim.jit.values import F32, F64, I64, Pointer, Type, Value
 
 PREFIX = {X_SIDE: "x.", Y_SIDE: "y."}
 """How the names of each side's arguments begin."""
+
+FEW_LANES = 4
+"""Up to this many pairs are read a value at a time, which suits short rows. More are interleaved first."""
+_PANEL_DEPTH = 32
 
 LONGEST_SINGLE_SUM = 4096
 """The most columns whose chunks can be added up in float32 and stay within the accuracy rule."""
@@ -43,7 +49,7 @@ class DenseReader:
     Other kinds of storage are subclasses.
     """
 
-    lanes = 4  # enough pairs in flight to cover an addition's latency
+    lanes = 8  # enough pairs in flight to cover an addition's latency
 
     def __init__(self, fn: Function, layout: Layout, rows: dict[int, list[Value]]) -> None:
         self.fn, self.layout, self.rows = fn, layout, rows
@@ -59,6 +65,23 @@ class DenseReader:
         side, name, position = expr.detail
         return self.fn.join([row[position] for row in self._cells(side, name)])
 
+    @contextmanager
+    def _columns(
+        self, cells: dict[Expr, list[Pointer]], k0: Value, k1: Value
+    ) -> Iterator[tuple[Value, Callable[[Expr], Value]]]:
+        """A loop over columns. It gives the column, and a function for the vector of a cell's values in it."""
+        fn, lanes = self.fn, len(self.rows[X_SIDE])
+        if lanes <= FEW_LANES:
+            with fn.loop(k0, k1) as k:
+                yield k, lambda leaf: fn.join([row[k] for row in cells[leaf]])
+            return
+        panels = {leaf: fn.stack(self.layout.stored, lanes * _PANEL_DEPTH) for leaf in cells}
+        with fn.spans(k0, k1, _PANEL_DEPTH) as (start, stop):
+            for leaf, rows in cells.items():
+                interleave(rows, start, stop, panels[leaf])
+            with fn.loop(start, stop) as k:
+                yield k, lambda leaf: (panels[leaf] + (k - start) * lanes).load(lanes)
+
     def reduce(self, reductions: list[Expr], scope: Scope) -> list[Value]:
         """One pass over the columns."""
         fn, work = self.fn, scope.type
@@ -66,12 +89,12 @@ class DenseReader:
         totals = [fn.variable(emit.start(fn, each, self.layout.total_type(each, work))) for each in reductions]
         with fn.spans(0, fn.integer("stride"), emit.chunk_length(fn, reductions, work)) as (k0, k1):
             sums = [fn.variable(emit.start(fn, each, work)) for each in reductions]
-            with fn.loop(k0, k1) as k:
+            with self._columns(cells, k0, k1) as (k, cell):
 
                 def read(leaf: Expr) -> Value:
                     if leaf.op == "column":
                         return fn.array(leaf.detail, F64)[k].to(work)
-                    value = fn.join([row[k] for row in cells[leaf]])
+                    value = cell(leaf)
                     return value if self.layout.packed else value.to(work)
 
                 column = scope.inner(read)

@@ -1,7 +1,9 @@
 """Copying a block of memory transposed: how rows become panels, and how half a matrix becomes the other half."""
 
 from proxim.jit.function import Function
-from proxim.jit.values import Operand, Pointer, Value
+from proxim.jit.values import I8, Operand, Pointer, Value
+
+_FETCHED_AHEAD = 384  # bytes; the processor follows only a few rows by itself
 
 
 def transpose(
@@ -36,6 +38,28 @@ def _write_transpose(
                     opposite += target_stride
             with ragged, fn.loop(c0, c1) as c, fn.loop(r0, r1) as r:
                 target[c * target_stride + r] = source[r * source_stride + c]
+
+
+def interleave(rows: list[Pointer], start: Value, stop: Value, target: Pointer) -> None:
+    """target[c - start, r] = rows[r][c], for rows that lie anywhere. Their number is a power of two."""
+    word = target.element.integer
+    arguments = target.cast(word), start, stop, *(row.cast(word) for row in rows)
+    target.fn.subroutine(("interleave", word, len(rows)), _write_interleave, *arguments)
+
+
+def _write_interleave(fn: Function, target: Pointer, start: Value, stop: Value, *rows: Pointer) -> None:
+    count = len(rows)
+    side = min(fn.lanes(target.element), count)
+    ragged = stop - ((stop - start) & (side - 1))
+    with fn.loop(start, ragged, side) as c:
+        for row in rows:
+            ((row + c).cast(I8) + _FETCHED_AHEAD).prefetch()
+        for first in range(0, count, side):
+            for n, vector in enumerate(_transposed([(row + c).load(side) for row in rows[first : first + side]])):
+                (target + (c - start) * count + (n * count + first)).store(vector)
+    with fn.loop(ragged, stop) as c:
+        for r, row in enumerate(rows):
+            (target + (c - start) * count)[r] = row[c]
 
 
 def _transposed(vectors: list[Value]) -> list[Value]:

@@ -1,7 +1,7 @@
 """Ruling pairs out by the distance between their points as bytes.
 
 By the triangle inequality, two points are at least the distance between their quantized forms, less both errors,
-apart. A block in which too many pairs survive that bound is handed to the plain kernel part-way.
+apart. Where too many pairs survive that bound, the plain kernel takes over for ever longer stretches.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from proxim.jit.values import F32, I32, I64, Pointer, Value
 _WIDTHS = range(8, 16385)  # narrower rows cost no more in float32; wider ones could overflow the sums
 _FEWEST_QUERIES = 48  # to repay quantizing a reference that is not kept
 _FEWEST_ROWS = 2048
-_WARM_UP_PER_NEIGHBOR = 64
+_WARM_UP_PER_NEIGHBOR = 32
 _STRIP_BYTES = 384 * 1024
 
 
@@ -62,7 +62,7 @@ def screen_cycles(width: int) -> float:
 
 def _pairs_per_survivor(routine_cycles: float, plain_cycles: float, cycles: float) -> int:
     """How many pairs the screen must rule out to pay for one that it does not."""
-    return round((routine_cycles / 2 + 60) / max(plain_cycles - cycles, 0.1 * cycles))
+    return round((routine_cycles / 4 + 60) / max(plain_cycles - cycles, 0.1 * cycles))
 
 
 def screened_search(points: Points, sink: Sink, k: int) -> int:
@@ -93,11 +93,19 @@ def screened_search(points: Points, sink: Sink, k: int) -> int:
     }
 
     def work(block: Block) -> int:
-        stopped = np.array([block.r1, block.c1, block.c1])
-        undefined = comparison.block_work(kernel, sink, arguments | {"stopped": stopped}, 0)(block)
-        i, j0, j1 = stopped.tolist()
-        rest = Block(i, block.r1, j0, j1), block._replace(c0=j1)
-        return undefined + sum(plain(part) for part in rest if part.c0 < part.c1)
+        # Cut-offs can start out loose, so a block may at first spend a little more than the plain kernel would.
+        credit, respite = (block.r1 - block.r0) * (block.c1 - block.c0) // 16, (block.c1 - block.c0) // 16
+        undefined = 0
+        while block.c0 < block.c1:
+            stopped = np.array([block.r1, block.c1, block.c1])
+            screen = comparison.block_work(kernel, sink, arguments | {"stopped": stopped, "credit": credit}, 0)
+            undefined += screen(block)
+            i, j0, j1 = stopped.tolist()
+            resumed = min(block.c1, j1 + respite)
+            rest = Block(i, block.r1, j0, j1), block._replace(c0=j1, c1=resumed)
+            undefined += sum(plain(part) for part in rest if part.c0 < part.c1)
+            block, credit, respite = block._replace(c0=resumed), credit // 3, respite * 4 + 1
+        return undefined
 
     warm_up = warm_up_rows(k)
     first = Block(0, warm_up, 0, y.count) if half else Block(0, x.count, 0, warm_up)
@@ -120,13 +128,12 @@ def _write_screen(fn: Function, plan: Plan, layout: Layout, port: Port, reach: E
         for row in (i, j) if port.half else (i,):
             widen(row)
 
-    survivors = Survivors(fn, plan, layout, port, after_delivery)
+    survivors = Survivors(fn, plan, layout, port, max(layout.reader.lanes, fn.lanes(layout.work)), after_delivery)
     for start, stop in [(r0, r1), (c0, c1)] if port.half else [(r0, r1)]:
         with fn.loop(start, stop) as row:
             widen(row)
     passed = fn.stack(I64, height)
-    # Cut-offs can start out loose, so a block may spend a little more than the plain kernel would before it gives up.
-    credit, going = fn.variable(((r1 - r0) * (c1 - c0)) >> 4), fn.variable(1)
+    credit, going = fn.variable(fn.integer("credit")), fn.variable(1)
     with fn.spans(c0 - c0 % panel, c1, fn.integer("strip")) as (j0, j1):
         with fn.loop(r0, r1.minimum(j1) if port.half else r1, height) as i, fn.when(going.value.ne(0)):
             first = j0.maximum(i - i % panel) if port.half else j0

@@ -13,13 +13,22 @@ from proxim.jit.values import BOOL, I64, Pointer, Value
 
 
 class Survivors:
-    """Writes the code for a short queue of pairs. `after(i, j)` writes what follows each pair's delivery."""
+    """Writes the code for a short queue of pairs. `after(i, j)` writes what follows each pair's delivery.
+
+    A queue of more `lanes` is computed faster, and leaves the cut-offs stale for longer.
+    """
 
     def __init__(
-        self, fn: Function, plan: Plan, layout: Layout, port: Port, after: Callable[[Value, Value], None] | None = None
+        self,
+        fn: Function,
+        plan: Plan,
+        layout: Layout,
+        port: Port,
+        lanes: int,
+        after: Callable[[Value, Value], None] | None = None,
     ) -> None:
         self.fn, self.plan, self.layout, self.port, self.after = fn, plan, layout, port, after
-        self.lanes = layout.reader.lanes
+        self.lanes = lanes
         self._left, self._right = fn.stack(I64, self.lanes), fn.stack(I64, self.lanes)
         self._waiting, self.undefined, self.count = fn.variable(0), fn.variable(0), fn.variable(0)
 

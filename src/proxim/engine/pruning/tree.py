@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from proxim.engine.hoisted import PADDING
 from proxim.engine.pruning.points import Points, radius
 from proxim.engine.pruning.survivors import Survivors
-from proxim.engine.routine import Layout
+from proxim.engine.routine import FEW_LANES, Layout
 from proxim.engine.sinks.base import Port, Sink
 from proxim.engine.tiles import aligned_scratch, with_scratch
 from proxim.formula.graph import Expr
@@ -137,7 +137,7 @@ def _partition(fn: Function, lines: list[Pointer], key: Pointer, pivot: Value, s
 
 def _write_search(fn: Function, plan: Plan, layout: Layout, port: Port, reach: Expr, order: float, width: int) -> Value:
     lines, nodes, boxes, lanes = _lines(fn, width), fn.array("nodes", I64), fn.array("boxes", F64), fn.lanes(F64)
-    survivors, spent = Survivors(fn, plan, layout, port), fn.variable(0)
+    survivors, spent = Survivors(fn, plan, layout, port, FEW_LANES), fn.variable(0)
     later_nodes = aligned_scratch(fn).cast(I64)
     later_gaps = (later_nodes + fn.integer("depth") + 1).cast(F64)
     # A norm of higher order is never longer, so the next of 1, 2 and infinity is a safe stand-in for any other.
