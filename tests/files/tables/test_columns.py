@@ -110,3 +110,15 @@ def test_levels(column):
     assert (read.dtype, read.to_list()) == (pl.Enum(levels), ["high", "None", None])
     with pytest.raises(InputError, match=r"line 3.*'mid' is not one of the levels"):
         column("low", "mid", types={"x": levels})
+
+
+def test_columns_with_the_same_words_in_another_order(read):
+    table = read("a,b,c,d,e,f\nyes,NA,red,?,Big,big\nno,no,blue,blue,big,Big\nNA,yes,?,red,small,small\n")
+    assert table.to_dict(as_series=False) == {
+        "a": [True, False, None],
+        "b": [None, False, True],
+        "c": ["red", "blue", None],
+        "d": [None, "blue", "red"],
+        "e": ["Big", "Big", "small"],
+        "f": ["big", "big", "small"],
+    }

@@ -1,6 +1,6 @@
 """Decide what one column of text holds: yes and no, numbers, dates or categories."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NoReturn
@@ -14,6 +14,9 @@ from proxim.files.tables.options import FileOptions, setting
 
 Kind = Literal["any", "numbers", "dates", "measured", "answers", "words", "categories", "levels"]
 """What a column must hold. "measured" is numbers or dates; "words" is yes and no, or else categories."""
+
+Vocabularies = dict[Hashable, tuple[list[str | None], pl.Series]]
+"""The few words of a table's earlier columns, and how they were read. A survey asks many questions in the same ones."""
 
 _PROBE = 200
 _FEW = 12
@@ -34,16 +37,25 @@ class Column:
     readings: dict[str, pl.Series] = field(default_factory=dict)
     """The spellings' values under each decimal mark or date order that fits them all; under "" if neither applies."""
 
-    def read(self, kind: Kind) -> None:
+    def read(self, kind: Kind, vocabularies: Vocabularies) -> None:
         """Find the readings, or raise an error that names the cell that fits none."""
         early = self.cells.head(2 * _MOST_CATEGORIES).unique(maintain_order=True)
         self._repeats = len(early) <= _MOST_CATEGORIES
         self._spellings = self._all_spellings(early) if self._repeats else self.cells
+        few = self._spellings.to_list() if len(self._spellings) <= _FEW else []
+        key = kind, tuple(self.known), frozenset(few)
+        if key in vocabularies:
+            order, meanings = vocabularies[key]
+            self.readings = {"": meanings.gather(pl.Series([order.index(word) for word in few], dtype=pl.UInt32))}
+            return
         self._tidy = _without_declared_gaps(
             self._spellings.str.strip_chars_end("\0").str.strip_chars(), self.options.missing_values
         )
         values = words.without(self._tidy, GAPS_AMONG_VALUES)
         self.readings = self._values(values, kind) or {"": self._categories(kind)}
+        # How digits are read can depend on how often each spelling occurs, and a note names its column.
+        if few and "" in self.readings and not self.notes and not any(map(str.isdigit, "".join(filter(None, few)))):
+            vocabularies[key] = few, self.readings[""]
 
     def ambiguous(self) -> bool:
         """Tell whether the readings differ."""

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from proxim.errors import InputError
+from proxim.files.tables.columns import Vocabularies
 from proxim.files.tables.options import FileOptions
 
 
@@ -53,3 +54,4 @@ class Body:
     """The mark to assume for 1.234 when nothing else in the file tells."""
     parsed_decimal: str = "."
     """The mark of the columns that are numbers already."""
+    vocabularies: Vocabularies = field(default_factory=dict)

@@ -176,13 +176,13 @@ def _read(cells: pl.Series, declared: Any, reference: pl.Series | None, body: Bo
     kind, known = _expected(declared, reference, body.typed)
     column = Column(cells, body.place, request.options, known)
     if kind != "any" or declared is None:
-        column.read(kind)
+        column.read(kind, body.vocabularies)
         return column
     # Ranks and presence can be had from numbers or from words, so doubt is left to the measure.
     try:
-        column.read("any")
+        column.read("any", body.vocabularies)
     except InputError:
-        column.read("categories")
+        column.read("categories", body.vocabularies)
     return column
 
 
