@@ -66,8 +66,25 @@ def compile_kernel(writer: Writer, *variant: Hashable) -> Kernel:
 
 @lru_cache(maxsize=512)
 def _compiled(writer: Writer, variant: tuple[Hashable, ...], target: Target) -> Kernel:
-    with _compiling:
-        return Kernel(write_module(writer, variant, target))
+    outcome: list[Kernel | BaseException] = []
+
+    def build() -> None:
+        try:
+            with _compiling:
+                outcome.append(Kernel(write_module(writer, variant, target)))
+        except BaseException as error:
+            outcome.append(error)
+
+    if threading.current_thread() is threading.main_thread():
+        # Ctrl-C lands on the main thread, where it could leave one of llvmlite's objects half made or half freed.
+        builder = threading.Thread(target=build)
+        builder.start()
+        builder.join()
+    else:
+        build()
+    if isinstance(outcome[0], BaseException):
+        raise outcome[0]
+    return outcome[0]
 
 
 def write_module(writer: Writer, variant: tuple[Hashable, ...], target: Target) -> Module:
