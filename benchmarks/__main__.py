@@ -40,7 +40,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("filter", nargs="?", default="", help="a regular expression; only matching rows run")
     parser.add_argument("--list", action="store_true", help="print the rows' names and stop")
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each contestant; the fastest counts")
+    parser.add_argument("--rounds", type=int, default=5, help="runs in each turn; the fastest counts")
     arguments = parser.parse_args()
     rows = [row for row in ROWS if re.search(arguments.filter, row.name)]
     if arguments.list or not rows:

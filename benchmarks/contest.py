@@ -1,5 +1,6 @@
 """What a benchmark row is, and how it is timed."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +10,8 @@ import numpy as np
 
 PAUSE = 0.25  # seconds; the peers' OpenMP and BLAS threads spin for a while after a call
 HOPELESS = 2.0  # a peer this many times slower than another after one run gets no more
-LONG = 1.5  # seconds; a run this long is steady enough to need only two rounds
+LONG = 0.8  # seconds; a turn ends early once its runs have taken this long
+TURNS = 2  # for each contestant, since a shared machine's speed drifts
 
 
 class Contest(NamedTuple):
@@ -56,15 +58,19 @@ def measure(contest, rounds):
         contest.agree(name, answer, theirs)
     del answer, theirs
     rivals = [name for name in first if first[name] < HOPELESS * min(first.values()) + 0.3]
-    theirs = {name: fastest(contest.peers[name], contest.calls, rounds) for name in rivals}
+    ours, theirs = math.inf, dict.fromkeys(rivals, math.inf)
+    for _ in range(TURNS):
+        for name in rivals:
+            theirs[name] = min(theirs[name], fastest(contest.peers[name], contest.calls, rounds))
+        ours = min(ours, fastest(contest.ours, contest.calls, rounds))
     winner = min(theirs, key=theirs.get)
-    return fastest(contest.ours, contest.calls, rounds), winner, theirs[winner]
+    return ours, winner, theirs[winner]
 
 
 def fastest(work, calls, rounds):
     time.sleep(PAUSE)
     times = []
-    while len(times) < rounds and not (len(times) >= 2 and min(times) > LONG):
+    while len(times) < rounds and sum(times) < LONG:
         start = time.perf_counter()
         for _ in range(calls):
             answer = work()
