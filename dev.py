@@ -1,9 +1,9 @@
 """Run a command in this project's own environment, which is made or updated first if need be.
 
-    python3 dev.py proxim --help
-    python3 dev.py pytest
-    python3 dev.py ruff check        (likewise mypy and lint-imports)
-    python3 dev.py python -m benchmarks
+python3 dev.py proxim --help
+python3 dev.py pytest
+python3 dev.py ruff check        (likewise mypy and lint-imports)
+python3 dev.py python -m benchmarks
 """
 
 import hashlib

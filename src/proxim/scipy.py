@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from proxim.api.job import WARNS
+from proxim.api.pipeline import LARGEST_VALUE, WEIGHT_REACH
 from proxim.api.verbs import distance_matrix
 from proxim.catalogue import Measure, binary, find
 from proxim.engine import dot
@@ -27,8 +28,6 @@ Floats = NDArray[np.float64]
 Tables = list[NDArray[Any]]
 Call = tuple[Tables, dict[str, Any]]
 """The tables and the options for `distance_matrix`."""
-
-_LARGEST = 1e300  # proxim refuses larger values
 
 
 def cdist(XA: ArrayLike, XB: ArrayLike, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any) -> Floats:
@@ -91,7 +90,7 @@ def _is_ordinary(table: NDArray[Any], first: NDArray[Any]) -> bool:
         return False
     if table.dtype.kind != "f":
         return table.dtype.kind in "biu"
-    return float(table.min()) >= -_LARGEST and float(table.max()) <= _LARGEST
+    return float(table.min()) >= -LARGEST_VALUE and float(table.max()) <= LARGEST_VALUE
 
 
 def _numbers(measure: str | Measure) -> Callable[..., Call]:
@@ -138,7 +137,7 @@ def _standardized(tables: Tables, V: Any = None) -> Call | None:
     if V is None and sum(map(len, tables)) < 2:
         return None
     variances = np.vstack(tables).var(axis=0, dtype=np.float64, ddof=1) if V is None else np.asarray(V, np.float64)
-    if variances.shape != tables[0].shape[1:] or not 1e-29 < variances.min() < 1e29:  # the range of weights
+    if variances.shape != tables[0].shape[1:] or not 10 / WEIGHT_REACH < variances.min() < WEIGHT_REACH / 10:
         return None
     return tables, {"measure": "euclidean", "weights": 1 / variances}
 

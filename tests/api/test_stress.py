@@ -198,3 +198,8 @@ def test_thousands_of_calls_compile_nothing_more_and_keep_no_memory():
         tracemalloc.stop()
     assert after - before < 30_000  # under 16 bytes a call, which is less than any object
     assert recompiled == compiled
+
+
+def test_a_range_too_narrow_to_standardize_is_refused():
+    with pytest.raises(proxim.InputError, match="too close together"):
+        proxim.distance_matrix([[0], [1e-300]], standardize="range")

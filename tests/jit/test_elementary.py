@@ -5,7 +5,7 @@ import pytest
 from exact import mp
 
 from proxim.formula import functions
-from proxim.formula.graph import X
+from proxim.formula.graph import X, node, number
 from proxim.jit import target
 from proxim.jit.compiler import Kernel, write_module
 from proxim.jit.emit import Scope
@@ -45,3 +45,14 @@ def test_within_a_few_units_in_the_last_place(name, bits):
     values = np.array([*special, nan])
     kernel({"values": values})
     np.testing.assert_array_equal(values, [*special.values(), nan])
+
+
+@pytest.mark.parametrize("bits", [bits for bits in (512, 256, 128) if bits <= target.host().vector_bits])
+@pytest.mark.parametrize("p", [None, 0.3, 2.7, 7.9])
+def test_tabled_powers_and_logarithms(p, bits):
+    expr = node("tabled_log", X) if p is None else node("tabled_power", X, number(p))
+    kernel = Kernel(write_module(write_function, (expr,), target.host().narrowed(bits)))
+    values = np.concatenate([2.0 ** (UNIFORM * 120), 1 + NEAR_ZERO / 2])
+    expected = np.array([float(mp.log(value) if p is None else mp.power(value, p)) for value in values.tolist()])
+    kernel({"values": values})
+    np.testing.assert_allclose(values, expected, rtol=1e-14, atol=1e-15 if p is None else 0)

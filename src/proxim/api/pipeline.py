@@ -29,7 +29,8 @@ AUTOMATIC = {
     "sparse": "cosine",
     "texts": "cosine",
 }
-_LARGEST = 1e300  # beyond it, sums and differences could overflow
+LARGEST_VALUE = 1e300  # beyond it, sums and differences could overflow
+WEIGHT_REACH = 1e30  # the largest weight lies between this and its inverse
 _VERB_KEYWORDS = ("measure", "condensed", "out", "k", "kind", "max_distance", "min_similarity")
 
 
@@ -154,7 +155,7 @@ class Pipeline:
         if weights is not None:
             weights = self._amounts(weights, "weights")
             unused = (weights == 0) | (False if unused is None else unused)
-            if (largest := weights.max(initial=0)) and not 1e-30 <= largest <= 1e30:
+            if (largest := weights.max(initial=0)) and not 1 / WEIGHT_REACH <= largest <= WEIGHT_REACH:
                 raise InputError(f"The largest weight is {largest:g}, and must be from 1e-30 to 1e30. Rescale them.")
         self.used = None if unused is None or not unused.any() else np.flatnonzero(~unused)
         if self.used is not None and not len(self.used):
@@ -197,8 +198,8 @@ class Pipeline:
         operand = Operand(rows.values, rows.remainder, self.options.threads)
         if operand.survey.largest == math.inf:
             raise InputError(f"The value in {_first(rows, np.isinf)[0]} {complaint}")
-        if operand.survey.largest > _LARGEST and self.measure.needs == "numbers":
-            place, value = _first(rows, lambda values: np.abs(values) > _LARGEST)
+        if operand.survey.largest > LARGEST_VALUE and self.measure.needs == "numbers":
+            place, value = _first(rows, lambda values: np.abs(values) > LARGEST_VALUE)
             raise InputError(f"The value in {place} comes to {value:g}, and the limit is 1e300. Rescale the column.")
         return operand
 

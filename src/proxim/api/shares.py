@@ -34,7 +34,7 @@ def column_shares(formula: Formula, setting: Setting, leaves: Values, value: flo
     leaves = leaves | {WIDTH: len(x), MIN_OVERLAP: 0}
     with np.errstate(all="ignore"):
         if formula.binary:
-            return _divided(value, _deciding_cells(root, leaves, weights, value) * weights, weights)
+            return _divided(value, np.where(_deciding_cells(root, leaves, weights, value), weights, 0), weights)
         values = evaluate(root, leaves)
         sums = sorted(dict.fromkeys(_joint_sums(root, values)), key=lambda each: each.op == "largest")
         if not np.isfinite(value):
@@ -63,7 +63,7 @@ def _deciding_cells(root: Expr, leaves: Values, weights: Floats, value: float) -
     steps = counts * _STEP * np.eye(5, 4, -1)
     level, *nudged = (evaluate(root, corners | {WEIGHT: counts + step})[root] for step in steps)
     deciding: NDArray[np.bool_] = (np.array(nudged) - level) * np.sign(value) > 4e-16 * abs(level)
-    return deciding[cells]
+    return np.asarray(deciding[cells])
 
 
 def _joint_sums(expr: Expr, values: Values) -> Iterator[Expr]:
@@ -132,7 +132,7 @@ def _effects_alone(root: Expr, leaves: Values, weights: Floats) -> Floats:
     x, y = leaves[X], leaves[Y]
     differs = (x != y) & (weights > 0)
     if differs.sum() > _MOST_SWAPS:
-        return weights * differs
+        return np.where(differs, weights, 0)
     effects = np.zeros(len(x))
     for row, other in ((x, y), (y, x)):
         level = evaluate(root, leaves | {X: row, Y: row})[root]

@@ -75,7 +75,7 @@ def cosine_between(x: Expr, y: Expr) -> Expr:
 
 
 def _beyond_single(x: Expr) -> Expr:
-    """1 where float32 cannot be trusted with x·x. A row of zeros can, unless other values are tiny enough to look so."""
+    """1 where float32 cannot be trusted with x·x. A row of zeros can, unless tiny values could pass for one."""
     too_small = (x @ x < 2.0**-60) & ((x @ x > 0) | (FINEST < -70))
     return where((x @ x < 2.0**60) & ~too_small, 0, 1)
 

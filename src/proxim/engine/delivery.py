@@ -12,14 +12,14 @@ from proxim.formula.hoisting import Hoisted
 from proxim.formula.lowering import Plan
 from proxim.jit.emit import Scope
 from proxim.jit.function import Function
-from proxim.jit.values import I64, Type, Value
+from proxim.jit.values import I64, Pointer, Type, Value
 
 
 def row_scalar(fn: Function, leaf: Expr, work: Type, i: Value, j: Value) -> Value:
     """A hoisted scalar of row i of X, or those of the rows of Y from j on."""
     side, n = leaf.detail
     name = PREFIX[side] + "scalars"
-    scalars = fn.array(name, work.times(1)) + fn.extent(name, 1) * n
+    scalars: Pointer = fn.array(name, work.times(1)) + fn.extent(name, 1) * n
     return scalars[i] if side == X_SIDE else (scalars + j).load(work.lanes)
 
 

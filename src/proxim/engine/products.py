@@ -23,9 +23,12 @@ def dot(a: NDArray[Any], b: NDArray[Any] | None = None, threads: int | None = No
 
 def min_plus(a: NDArray[Any], b: NDArray[Any] | None = None, threads: int | None = None) -> NDArray[np.float64]:
     """out[i, j] = the least a[i, k] + b[j, k], ignoring NaN; infinite if there is none. Without b, b is a."""
-    a, b = (None if each is None else np.where(np.isnan(each), -np.inf, -each) for each in (a, b))
-    out = _product(_MAX_PLUS, a, b, threads)
+    out = _product(_MAX_PLUS, _negated(a), None if b is None else _negated(b), threads)
     return np.negative(out, out=out)
+
+
+def _negated(values: NDArray[Any]) -> NDArray[Any]:
+    return np.where(np.isnan(values), -np.inf, -values)
 
 
 def _product(formula: Formula, a: NDArray[Any], b: NDArray[Any] | None, threads: int | None) -> NDArray[np.float64]:

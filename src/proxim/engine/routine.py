@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from proxim.formula.graph import FALSE, X_SIDE, Y_SIDE, Expr
 from proxim.formula.hoisting import loop_parts, passes
@@ -26,7 +26,8 @@ LONGEST_SINGLE_SUM = 4096
 """The most columns whose chunks can be added up in float32 and stay within the accuracy rule."""
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True)
+class Layout:
     """How rows are stored and summed."""
 
     reader: type[DenseReader]

@@ -19,6 +19,7 @@ Progress = Callable[[float], None]
 # Work is estimated in processor cycles.
 _WORTH_A_THREAD = 400_000
 _LONGEST_BLOCK = 50_000_000
+_MOST_THREADS = 1024
 _BLOCKS_PER_THREAD = 8
 _TALLEST_BAND = 768
 _SHORTEST_SIDE = 96  # below this, packing a block costs as much as comparing it
@@ -47,7 +48,7 @@ class Workers(NamedTuple):
     def for_work(self, cycles: float) -> int:
         """The number of threads that pays for this much work."""
         worthwhile = int(cycles // _WORTH_A_THREAD)
-        return 1 if worthwhile < 2 else min(self.threads or usable_cores(), worthwhile)
+        return 1 if worthwhile < 2 else min(self.threads or usable_cores(), worthwhile, _MOST_THREADS)
 
     def over_rows(self, count: int, cycles_each: float, work: Callable[[int, int], int | None]) -> int:
         """Call `work(start, stop)` on pieces of range(count), and add up what it returns."""

@@ -79,8 +79,8 @@ def blocking(plan: Plan, layout: Layout, target: Target) -> Blocking:
     rows = next((height for height in (6, 4, 3, 2) if height * vectors <= pairs), 1)
     lanes = target.vector_bits // layout.work.bits
     last_step = sum(emit.cost(part) for part in walk(hoisted.value) if not part.per_column)
-    reductions = tuple(each for group in groups for each in group)
-    return Blocking(rows, vectors, lanes, tuple(panels), reductions, total / 2 / lanes, (last_step + 20) / lanes)
+    sums = tuple(each for group in groups for each in group)
+    return Blocking(rows, vectors, lanes, tuple(panels), sums, total / 2 / lanes, (last_step + 20) / lanes)
 
 
 @lru_cache(maxsize=256)

@@ -160,7 +160,7 @@ def propagating_nan(value: Expr) -> Expr:
     return rewrite(value, rule)
 
 
-def _on_expression(function: Callable[..., Expr]) -> Callable[..., Expr]:
+def _on_expression(function: Any) -> Callable[..., Expr]:
     return lambda first, *others: function(first if isinstance(first, Expr) else number(first), *others)
 
 

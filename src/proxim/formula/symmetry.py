@@ -1,5 +1,6 @@
 """Whether a formula treats its two rows alike."""
 
+from collections.abc import Callable
 from functools import partial, reduce
 from itertools import groupby
 
@@ -60,7 +61,7 @@ def _regroup(expr: Expr) -> Expr:
         chained = part.op == expr.op and not _is_square(part)
         return [operand for arg in part.args for operand in operands(arg)] if chained else [part]
 
-    join = partial(reduce, partial(node, expr.op))
+    join: Callable[[list[Expr]], Expr] = partial(reduce, partial(node, expr.op))
     mirrored: dict[frozenset[int], list[Expr]] = {}
     for operand in operands(expr):
         mirrored.setdefault(frozenset({_signature(operand), _signature(swap_sides(operand))}), []).append(operand)

@@ -36,7 +36,7 @@ def log_normal(x: Value) -> Value:
     shifted = x.view(x.type.integer) + (bits_of(1.0) - lowest)
     k = ((shifted >> MANTISSA_BITS) | bits_of(2.0**52)).view(x.type) - (2.0**52 + 1023)
     m = ((shifted & (2**MANTISSA_BITS - 1)) + lowest).view(x.type)
-    s = (m - 1) / (m + 1)
+    s: Value = (m - 1) / (m + 1)
     return s.times_plus(polynomial(s * s, [2 / (2 * n + 1) for n in range(10)]), k * math.log(2))
 
 

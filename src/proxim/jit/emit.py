@@ -150,7 +150,7 @@ def chunk_total(reduction: Expr, so_far: Value) -> Value:
     if reduction.op != "common" or not so_far.fn.target.counts_bits_by_byte:
         return so_far
     bits, even_bytes = so_far.type.bits, (2**so_far.type.bits - 1) // 257
-    total = (so_far & even_bytes) + ((so_far >> 8) & even_bytes)
+    total: Value = (so_far & even_bytes) + ((so_far >> 8) & even_bytes)
     for shift in (32, 16) if bits == 64 else (16,):
         total += total >> shift
     return total & 0xFFFF

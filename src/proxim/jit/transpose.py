@@ -43,8 +43,8 @@ def _write_transpose(
 def interleave(rows: list[Pointer], start: Value, stop: Value, target: Pointer) -> None:
     """target[c - start, r] = rows[r][c], for rows that lie anywhere. Their number is a power of two."""
     word = target.element.integer
-    arguments = target.cast(word), start, stop, *(row.cast(word) for row in rows)
-    target.fn.subroutine(("interleave", word, len(rows)), _write_interleave, *arguments)
+    rows = [row.cast(word) for row in rows]
+    target.fn.subroutine(("interleave", word, len(rows)), _write_interleave, target.cast(word), start, stop, *rows)
 
 
 def _write_interleave(fn: Function, target: Pointer, start: Value, stop: Value, *rows: Pointer) -> None:

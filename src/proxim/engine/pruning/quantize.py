@@ -133,7 +133,7 @@ def run_starts(words: NDArray[np.int32], bias: int, in_halves: bool) -> NDArray[
     levels = words.view(np.int8).reshape(*words.shape, 2, 2)
     pairs = np.add(levels[..., 0], levels[..., 1], dtype=np.int16)
     if not in_halves:
-        return pairs.sum(axis=(1, 2), dtype=np.int32)[:, None] * np.int32(-bias)
+        return np.asarray(pairs.sum(axis=(1, 2), dtype=np.int32)[:, None] * np.int32(-bias))
     sums = np.add.reduceat(pairs, np.arange(0, words.shape[1], SHORT_RUN), axis=1, dtype=np.int16)
     return (sums * np.int16(-bias)).view(np.int32)[..., 0]
 

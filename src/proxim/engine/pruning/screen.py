@@ -139,8 +139,8 @@ def _write_screen(fn: Function, plan: Plan, layout: Layout, port: Port, reach: E
             first = j0.maximum(i - i % panel) if port.half else j0
             with fn.loop(first, j1, panel) as j:
                 masks = _register_block(fn, [(i + r).minimum(r1 - 1) for r in range(height)], j, port.half)
-                for r, mask in enumerate(masks):
-                    passed[r] = mask.bitmask()
+                for slot, mask in enumerate(masks):
+                    passed[slot] = mask.bitmask()
                 hit = fn.join([mask.any() for mask in masks]) & fn.first_lanes(r1 - i, height)
                 with fn.each_lane(hit) as r, fn.each_bit(passed[r]) as lane:
                     with fn.when((j + lane >= c0) & (j + lane < c1)):

@@ -46,7 +46,8 @@ class Postings:
         places, shape = (slots.astype(small), starts.astype(small)), (self.row_count, slot_count)
         self._turned: dict[str, Any] = {}
         for name, cell in cells.items():
-            self._turned[name] = csr_array((cell[:size], *places), shape=shape).tocsc()
+            parts: Any = (cell[:size], *places)
+            self._turned[name] = csr_array(parts, shape=shape).tocsc()
         layout = next(iter(self._turned.values()))
         self.lengths: NDArray[Any] = np.diff(layout.indptr)
         self.arguments = {
