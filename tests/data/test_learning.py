@@ -195,7 +195,7 @@ def test_category_codes_are_equal_exactly_where_values_are(seed):
         ([3, 0], {"absent": 0}),
         (["EVET", "HAYIR"], {"present": "evet", "absent": "hayır"}),
         (["İYİ", "kötü"], {"present": "iyi"}),
-        ([True, False], {"present": "evet"}),
+        ([True, False], {"present": "evet", "absent": "hayır"}),
         ([False, True], {"present": "no"}),
         ([2**60 + 1, 2**60], {"present": 2**60 + 1}),
     ],
@@ -205,6 +205,43 @@ def test_binary_codes(cells, codes):
     assert whole.dtype == bool and whole.tolist() == [[True, False]]
     assert gappy.dtype == np.float32
     assert_array_equal(gappy[:, 0], [1, 0, NAN])
+
+
+@pytest.mark.parametrize(
+    ("data", "codes", "message"),
+    [
+        ({"a": ["var", "yok"]}, {"present": "vra"}, "`present` is 'vra'.*'var', 'yok'. Did you mean 'var'"),
+        ({"a": ["var", "var"], "b": ["yok", None]}, {"absent": "yk"}, "`absent` is 'yk'.*'var', 'yok'"),
+        ({"a": ["var", "yok"], "b": ["evet", "hayır"]}, {"present": ["var", "evt"]}, "'evt'.*of 'evet', 'hayır'"),
+        ({"a": ["var", "yok"], "b": [True, False]}, {"present": "vra"}, "of 'var', 'yok'"),
+        ({"a": ["var", "yok"]}, {"present": "yes"}, "'yes'"),
+        ({"a": [True, False]}, {"present": "noo"}, "False, True"),
+        ({"a": [1, 0]}, {"present": "yse"}, "0, 1"),
+    ],
+)
+def test_a_lone_word_that_no_cell_holds_is_refused(data, codes, message):
+    with pytest.raises(InputError, match=message):
+        encoded(data, "binary", **codes)
+
+
+@pytest.mark.parametrize(
+    ("data", "present", "answers"),
+    [
+        (["yok", "belki"], "var", [[0, 0]]),
+        ({"a": ["yok", "yok"]}, "var", [[0], [0]]),
+        ({"a": ["yok", "belki"], "b": ["yok", "VAR"]}, "var", [[0, 0], [0, 1]]),
+        ({"a": ["yok", "yok"], "b": [True, False]}, "var", [[0, 1], [0, 0]]),
+        ({"a": ["no", "maybe"], "b": [True, False]}, "yes", [[0, 1], [0, 0]]),
+        ({"a": ["hayır", "hayır"], "b": ["var", "yok"]}, {"a": "evet", "b": "var"}, [[0, 1], [0, 0]]),
+    ],
+)
+def test_a_lone_word_may_be_missing_from_a_row_or_a_column(data, present, answers):
+    assert encoded(data, "binary", present=present).tolist() == answers
+
+
+def test_an_empty_code_takes_gaps_for_an_answer():
+    ticks = {"a": ["x", None, " "], "b": [NAN, 1, NAN], "c": [None, False, True]}
+    assert encoded(ticks, "binary", absent="").tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
 
 
 def test_binary_codes_per_column_and_refusals():

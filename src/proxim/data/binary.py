@@ -11,8 +11,8 @@ from proxim.data.blocks import Block, CellError, Numbers
 from proxim.data.cells import kind_of
 from proxim.data.coders import Coder, Unseen, parse_number
 from proxim.data.exact import EXACT_INTEGERS, Array, Split
-from proxim.data.names import show
-from proxim.errors import InputError
+from proxim.data.names import show, show_some
+from proxim.errors import InputError, suggestion
 from proxim.files.conventions import fold
 
 _TRUTH: dict[Any, bool] = {
@@ -33,7 +33,7 @@ def _key(value: Any) -> Any:
 
 @dataclass(frozen=True, slots=True)
 class Binary(Coder):
-    """Gives booleans, or float32 if there are gaps. A code of None was not declared."""
+    """Gives booleans, or float32 if there are gaps. A code of None was not declared; "" stands for every gap."""
 
     present: Any = None
     absent: Any = None
@@ -45,18 +45,47 @@ class Binary(Coder):
             raise InputError(f"present and absent are both {show(self.present)}. They must differ.")
 
     def __call__(self, block: Block, unseen: Unseen) -> Split:
-        if isinstance(block, Numbers) and block.values.dtype == bool:
-            return _with_gaps(~block.values if self._reverses_booleans() else block.values, block.gaps), None
+        answers = self._answers(block)
+        # Readers turn a blank cell into a gap, and among tick marks a blank is the other answer.
+        if answers.dtype != bool and "" in (_key(self.present), _key(self.absent)):
+            answers = np.where(np.isnan(answers), _key(self.present) == "", answers == 1)
+        return answers, None
+
+    @property
+    def lone_word(self) -> Any:
+        """The only declared code, if it is text. Mistyped, it would make every answer the opposite."""
+        codes = [code for code in (self.present, self.absent) if code is not None]
+        return codes[0] if len(codes) == 1 and isinstance(key := _key(codes[0]), str) and key else None
+
+    def refuse_stray_word(self, blocks: list[Block]) -> None:
+        """Refuse a lone word that none of its columns holds, unless they hold one value and so may be all no."""
+        coded = [block for block in blocks if not _is_boolean(block)]
+        for block in blocks if _key(self.lone_word) in _TRUTH else coded:
+            if _is_boolean(block) or (self._answers(block) == (self.absent is None)).any():
+                return
+        seen = {}
+        for block in (block.categories() for block in coded or blocks):
+            seen |= {_key(block.levels[code]): block.levels[code] for code in np.unique(block.codes) if code >= 0}
+        seen.pop("", None)
+        if len(seen) > 1:
+            raise InputError(
+                f"`{'present' if self.absent is None else 'absent'}` is {show(self.lone_word)}, which no cell holds. "
+                f"Give one of {show_some(seen.values())}.{suggestion(self.lone_word, seen.values())}"
+            )
+
+    def _answers(self, block: Block) -> Array:
+        if isinstance(block, Numbers) and _is_boolean(block):
+            return _with_gaps(~block.values if self._reverses_booleans() else block.values, block.gaps)
         codes = (_key(self.present), _key(self.absent))
         small = not any(isinstance(code, int) and abs(code) >= EXACT_INTEGERS for code in codes)
         if isinstance(block, Numbers) and block.values.dtype.kind in "iuf" and small:
-            return self._of_numbers(block, *codes), None
+            return self._of_numbers(block, *codes)
         block = block.categories()
         keys = [_key(level) for level in block.levels]
-        answers = [np.nan if key == "" and key not in codes else self._answer(key, *codes) for key in keys]
+        answers = [np.nan if key == "" else self._answer(key, *codes) for key in keys]
         block.refuse([answer is None for answer in answers], self._complaint())
         values = block.spread([answer or 0 for answer in answers])
-        return _with_gaps(values == 1, np.isnan(values)), None
+        return _with_gaps(values == 1, np.isnan(values))
 
     def _reverses_booleans(self) -> bool:
         """Codes such as 1/2 or var/yok are about other columns; only truth words apply to booleans."""
@@ -103,6 +132,10 @@ class Binary(Coder):
             f"is neither present ({show(self.present)}) nor absent ({show(self.absent)}). "
             "Mend it, or declare only one of the two codes to make every other value the opposite."
         )
+
+
+def _is_boolean(block: Block) -> bool:
+    return isinstance(block, Numbers) and block.values.dtype == bool
 
 
 def _with_gaps(answers: Array, gaps: Array | None) -> Array:

@@ -75,6 +75,8 @@ def learn(
     table, layout, declared = _measured(table, types)
     plans = _plans(layout, declared, needs, present, absent)
     if isinstance(table.cells, Grid):
+        if len(table) > 1:  # One row of a pair may well lack a code.
+            _refuse_stray_words(table, plans)
         return _learn_dense(table, layout, plans, needs)
     return _learn_sparse(table, layout, plans, needs)
 
@@ -146,6 +148,19 @@ def _codes(layout: Layout, what: str, option: Any) -> Any:
     if any(kind_of(code_type) == "unreadable" for code_type in set(map(type, codes))):
         raise InputError(f"{what} takes one code, or one code for each column, not {show(option)}.")
     return codes
+
+
+def _refuse_stray_words(table: Table, plans: Plans) -> None:
+    blocks: dict[Binary, list[Block]] = defaultdict(list)
+    for (_, binary), planned in plans.items():
+        if binary is not None and binary.lone_word is not None:
+            blocks[binary] += [block for _, block in _blocks(table, planned, one_by_one=False) if _is_readable(block)]
+    for binary, its_blocks in blocks.items():
+        binary.refuse_stray_word(its_blocks)
+
+
+def _is_readable(block: Block) -> bool:
+    return not isinstance(block, Categories) or block.origin != "unreadable"
 
 
 def _learn_sparse(table: Table, layout: Layout, plans: Plans, needs: Needs) -> tuple[Encoder, Rows]:
