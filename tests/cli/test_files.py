@@ -71,7 +71,8 @@ def test_a_matrix_is_saved_by_extension(run, extension):
     assert run(f"matrix customers.csv -q -o d.{extension}") == (0, "", "")
     assert_array_equal(run(f"convert d.{extension}").matrix, expected)
     assert run(f"convert d.{extension} -q -o e.parquet") == (0, "", "")
-    assert_array_equal(proxim.read_matrix("e.parquet").square(), expected)
+    assert run(f"convert e.parquet -q -o f.{extension}") == (0, "", "")
+    assert_array_equal(proxim.read_matrix(f"f.{extension}").square(), expected)
 
 
 def test_condensed(run):

@@ -55,6 +55,26 @@ def test_random_shapes_labels_and_gaps_read_back(tmp_path, extension):
         assert [back.row_labels, back.column_labels] == labels
 
 
+@pytest.mark.parametrize("extension", [each for each in MATRIX_EXTENSIONS if each != ".npy"])
+def test_a_label_that_is_not_unicode_is_spelled_out(tmp_path, extension):
+    matrix, spelled = Matrix([1.0], ["caf\udce9", "b"]), ["caf\\udce9", "b"]
+    matrix.save(tmp_path / f"m{extension}")
+    assert list(read_matrix(tmp_path / f"m{extension}").row_labels) == spelled == matrix.to_polars().columns[1:]
+
+
+def test_a_failed_save_to_zarr_leaves_the_earlier_matrix(tmp_path, monkeypatch):
+    def bands(_):
+        yield SQUARE[:5] + 1
+        raise KeyboardInterrupt
+
+    Matrix(SQUARE).save(path := tmp_path / "m.zarr")
+    read_matrix(path).save(path)
+    monkeypatch.setattr(Matrix, "bands", bands)
+    with pytest.raises(KeyboardInterrupt):
+        Matrix(SQUARE).save(path)
+    assert np.array_equal(read_matrix(path).square(), SQUARE) and list(tmp_path.iterdir()) == [path]
+
+
 def test_other_libraries_read_the_files(tmp_path):
     matrix = Matrix(CONDENSED, NAMES)
     for extension in (".csv", ".parquet", ".npy"):
@@ -110,7 +130,7 @@ def test_what_a_format_cannot_hold_is_refused(tmp_path, matrix, name, message):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("extension", MATRIX_EXTENSIONS)
+@pytest.mark.parametrize("extension", matrix_writers._WRITERS)
 def test_streaming_from_one_buffer_commits_only_when_complete(tmp_path, extension):
     header, path = MatrixHeader(np.arange(12), np.arange(12), SQUARE.dtype, "distance"), tmp_path / f"m{extension}"
 

@@ -10,13 +10,12 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import IO, Any, cast
 
 from proxim.cli.messages import inert
 from proxim.errors import import_extra
 from proxim.files.atomic import atomic_file, refuse_overwriting
-from proxim.files.writer import by_extension
+from proxim.files.writer import extension_of
 from proxim.results import Matrix
 from proxim.results.result import Result
 
@@ -40,15 +39,14 @@ def check_targets(given: Namespace, sources: list[str]) -> None:
     from proxim.files.long_writers import LONG_EXTENSIONS
     from proxim.files.matrix_writers import MATRIX_EXTENSIONS
 
-    targets = [(given.out, [*(MATRIX_EXTENSIONS if given.for_matrix else LONG_EXTENSIONS), *[".zarr"] * given.zarr])]
+    targets = [(given.out, MATRIX_EXTENSIONS if given.for_matrix else LONG_EXTENSIONS)]
     if given.plot is not None:
         formats = import_extra("matplotlib.backend_bases", "plot").FigureCanvasBase.get_supported_filetypes()
-        targets.append((given.plot, [f".{name}" for name in formats]))
+        targets.append((given.plot, tuple(f".{name}" for name in formats)))
     for path, allowed in targets:
         if path is not None:
             refuse_overwriting(path, sources)
-            by_extension(path, dict.fromkeys(allowed))
-            if Path(path).suffix.lower() != ".zarr":  # a folder, which an earlier run may have begun
+            if extension_of(path, allowed) != ".zarr":  # a folder, which an earlier run may have begun
                 with suppress(_Probed), atomic_file(path):
                     raise _Probed
 

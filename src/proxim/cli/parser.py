@@ -51,7 +51,7 @@ class _Step(argparse.Action):
 def _matrix_flags(parser: _Parser) -> None:
     parser.add_argument("--similarity", action="store_true", help="Give similarities, not distances.")
     parser.add_argument("--condensed", action="store_true", help="Hold, and save to .npy, only one half.")
-    _output_flags(parser, for_matrix=True, zarr=True)
+    _output_flags(parser, for_matrix=True)
     _table_flags(parser)
 
 
@@ -141,10 +141,10 @@ def _stored_matrix_flags(parser: _Parser) -> None:
     _quiet_flag(parser)
 
 
-def _output_flags(parser: _Parser, *, for_matrix: bool = False, zarr: bool = False) -> None:
+def _output_flags(parser: _Parser, *, for_matrix: bool = False) -> None:
     group = parser.add_argument_group("output")
-    parser.set_defaults(for_matrix=for_matrix, zarr=zarr, plot=None)
-    more = ", .phy, .lsmat" * for_matrix + ", .zarr" * zarr
+    parser.set_defaults(for_matrix=for_matrix, plot=None)
+    more = ", .phy, .lsmat, .zarr" * for_matrix
     saving = f"Save as .csv, .tsv, .parquet{more} or .npy, and print no result."
     group.add_argument("-o", "--out", "--output", type=values.target, metavar="OUT", help=saving)
     _format_flag(group)

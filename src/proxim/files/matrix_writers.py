@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from proxim.errors import InputError
 from proxim.files.cells import protect
-from proxim.files.frames import LABEL_COLUMN, label_series, wide_frame
+from proxim.files.frames import LABEL_COLUMN, label_series, label_text, wide_frame
 from proxim.files.writer import GROUP_CELLS, ParquetBatches, Target, Writer, by_extension
 
 
@@ -72,7 +72,7 @@ class _Text(MatrixWriter):
         self._separator = separator
 
     def _cell(self, label: object) -> str:
-        text = "NA" if label is None else protect(str(label))  # An empty last cell would pass for a stray separator.
+        text = "NA" if label is None else protect(label_text(label))  # An empty last cell passes for a separator.
         return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]|^#|\s$', text) else text
 
     def _first_line(self) -> str:
@@ -125,7 +125,7 @@ class _Lsmat(_Unquoted):
     )
 
     def _cell(self, label: object) -> str:
-        return protect(str(label))
+        return protect(label_text(label))
 
 
 class _Phylip(_Unquoted):
@@ -137,7 +137,7 @@ class _Phylip(_Unquoted):
             raise InputError("PHYLIP holds distances, and these are similarities. Convert them, or save as .csv.")
 
     def _cell(self, label: object) -> str:
-        return str(label).ljust(10)  # Strict readers take exactly ten characters as the name.
+        return label_text(label).ljust(10)  # Strict readers take exactly ten characters as the name.
 
     def _first_line(self) -> str:
         return f"{self._shape[0]:5}"
@@ -204,7 +204,7 @@ _WRITERS: dict[str, Any] = {
     ".phylip": partial(_Phylip, separator=" "),
     ".lsmat": partial(_Lsmat, separator="\t"),
 }
-MATRIX_EXTENSIONS = tuple(_WRITERS)
+MATRIX_EXTENSIONS = (*_WRITERS, ".zarr")  # A Zarr group is a folder of tiles, which `zarr_matrix` writes.
 
 
 def matrix_writer(target: Target, header: MatrixHeader) -> MatrixWriter:

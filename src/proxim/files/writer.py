@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,13 +25,18 @@ GROUP_CELLS = 1 << 18  # Each of Polars' threads holds a few row groups.
 
 
 def by_extension(target: Target, choices: Mapping[str, Choice]) -> Choice:
-    """Return the choice for a path's extension, or that for CSV if the target is a stream."""
+    """Return the choice for a target's extension."""
+    return choices[extension_of(target, choices)]
+
+
+def extension_of(target: Target, choices: Collection[str]) -> str:
+    """Return a path's extension, which must be one of the choices, or .csv for a stream."""
     if not (isinstance(target, str | os.PathLike) or hasattr(target, "write")):
         raise InputError(f"A result is saved to a path or an open stream, not to {type(target).__name__}.")
     extension = Path(target).suffix.lower() if isinstance(target, str | os.PathLike) else ".csv"
     if extension not in choices:
         raise InputError(f"Cannot save this result as {target}. End the name with one of {', '.join(choices)}.")
-    return choices[extension]
+    return extension
 
 
 class Writer:

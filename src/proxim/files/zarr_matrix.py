@@ -10,8 +10,9 @@ import json
 import math
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from numpy.typing import NDArray
 
 from proxim.errors import InputError, import_extra
 from proxim.files.atomic import AnyPath, atomic_file
-from proxim.files.frames import label_series
+from proxim.files.frames import label_series, label_text
 from proxim.files.matrix_writers import MatrixHeader
 from proxim.files.stored_matrix import StoredMatrix
 
@@ -42,7 +43,7 @@ def _storable(labels: NDArray[Any]) -> NDArray[Any]:
     series = label_series(labels)
     if series.dtype.is_numeric() and not series.has_nulls():
         return series.to_numpy()
-    return np.array([str(label) for label in labels.tolist()], np.dtypes.StringDType())
+    return np.array([label_text(label) for label in labels.tolist()], np.dtypes.StringDType())
 
 
 class ZarrJob:
@@ -125,6 +126,21 @@ class ZarrJob:
         (self._path / _PROGRESS).unlink()
         _discard(self._earlier)
         return self._zarr.open_array(self._path / "values", mode="r")
+
+
+def save_zarr(path: AnyPath, header: MatrixHeader, symmetric: bool, bands: Iterable[NDArray[Any]]) -> None:
+    """Write a finished matrix from bands of one height. Every band is written, so nothing needs to resume."""
+    bands = iter(bands)
+    first = next(bands, np.empty((0, len(header.column_labels))))
+    job = ZarrJob(path, header, symmetric, first.shape, "saved")
+    try:
+        put = job.open()
+        for at, band in enumerate(chain([first], bands)):
+            put(at * len(first), 0, band)
+    except BaseException:
+        _discard(job._partial)
+        raise
+    job.finish()
 
 
 def _write_tile(folder: Path, job: Any, row: int, column: int, values: NDArray[Any]) -> None:

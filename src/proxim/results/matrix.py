@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -268,10 +268,14 @@ class Matrix(Result):
         return Grid(title + ", condensed" * self.is_condensed, self.column_labels, len(self), line, row_heads=True)
 
     def _write(self, target: str | PathLike[str] | IO[Any]) -> None:
-        from proxim.files.matrix_writers import MatrixHeader, matrix_writer
+        from proxim.files.matrix_writers import MATRIX_EXTENSIONS, MatrixHeader, matrix_writer
+        from proxim.files.writer import extension_of
+        from proxim.files.zarr_matrix import save_zarr
 
         labels = label_array(self.row_labels), label_array(self.column_labels)
         header = MatrixHeader(*labels, self.values.dtype, self.kind, self.measure, self.bounds, self.is_condensed)
+        if extension_of(target, MATRIX_EXTENSIONS) == ".zarr":
+            return save_zarr(cast("PathLike[str]", target), header, self.symmetric, self.bands())
         with matrix_writer(target, header) as writer:
             for band in (band for _, band in layout.stored_bands(self.values)) if writer.condensed else self.bands():
                 writer.write(band)

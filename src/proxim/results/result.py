@@ -33,7 +33,7 @@ class Result(ABC):
         """Write to a path in the format that its extension names, or to a stream as CSV."""
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a .csv, .tsv, .parquet or .npy file, or for a matrix also .phy (PHYLIP) or .lsmat.
+        """Write a .csv, .tsv, .parquet or .npy file, or for a matrix also .phy (PHYLIP), .lsmat or .zarr.
 
         The file appears whole or not at all, and an earlier file of that name stays until then.
         """
