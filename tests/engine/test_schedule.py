@@ -101,7 +101,7 @@ def test_ctrl_c_stops_long_work_and_leaves_no_thread(monkeypatch, verb, threads)
         reports.append(done)
         signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr("proxim.api.progress.ProgressBar.__call__", interrupt)
+    monkeypatch.setattr("proxim.engine.progress.ProgressBar.__call__", interrupt)
     with pytest.raises(KeyboardInterrupt):
         index.neighbors() if verb == "neighbors" else index.pairs(max_distance=0.1)
     assert len(reports) == 1 and reports[0] < 0.01

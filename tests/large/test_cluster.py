@@ -15,7 +15,7 @@ from scipy import sparse
 import proxim
 from proxim.api.large import searches, sources
 from proxim.api.large.cluster import Cluster
-from proxim.api.progress import ProgressBar
+from proxim.engine.progress import ProgressBar
 
 
 @pytest.fixture(scope="module")

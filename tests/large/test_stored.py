@@ -5,6 +5,7 @@ from collections import Counter
 
 import dask.array as da
 import numpy as np
+import polars as pl
 import pytest
 import zarr
 from scipy.spatial.distance import cdist
@@ -135,3 +136,10 @@ def test_faults_in_stored_rows_are_named(rows, tmp_path):
             proxim.fit(tmp_path / name)
     with pytest.raises(proxim.InputError, match="no such file"):
         proxim.fit(tmp_path / "absent.zarr")
+
+
+def test_a_rare_code_for_yes_may_first_occur_past_the_head(tmp_path, same):
+    answers = pl.DataFrame({"a": ["yok", "belki"] * 99 + ["var"] * 2, "b": ["yok"] * 199 + ["var"]})
+    answers.write_parquet(path := tmp_path / "answers.parquet")
+    options = {"measure": "jaccard", "present": "var"}
+    same(lambda: proxim.distance_matrix(path, **options), lambda: proxim.distance_matrix(answers, **options))

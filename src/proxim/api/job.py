@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from proxim.api.options import Options
 from proxim.api.pipeline import Pipeline, Side
-from proxim.api.progress import ProgressBar
 from proxim.catalogue.measure import Kind
 from proxim.engine import search
 from proxim.engine.comparison import Context, compare
 from proxim.engine.memory import require_memory
+from proxim.engine.progress import ProgressBar
 from proxim.engine.schedule import Workers
 from proxim.engine.sinks.matrix import CondensedSink, MatrixSink
 from proxim.errors import InputError, UndefinedWarning

@@ -15,6 +15,7 @@ sparse/     the same formulas on sparse rows
 reranking   ranks within rows, afresh for each pair where there are gaps
 products    matrix products on the same kernels
 schedule    blocks of work on threads
+progress    a bar for long work
 memory      refusing what memory cannot hold
 """
 

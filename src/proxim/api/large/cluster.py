@@ -17,8 +17,8 @@ from distributed.comm.core import CommClosedError
 
 from proxim.api.large.sources import Partition
 from proxim.api.large.tasks import Fold, Runner, Task, only
-from proxim.api.progress import ProgressBar
 from proxim.engine.operand import Operand
+from proxim.engine.progress import ProgressBar
 from proxim.engine.schedule import Workers
 
 _FAN_IN = 8

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,7 +89,10 @@ class _Learner(Pipeline):
         given = by_position(types, table.names, "types", table.id_column)
         declared = {at: name.strip().lower() for at, name in given.items() if isinstance(name, str)}
         self._summarizer = _Summarizer(source.id, declared, needs == "categories")
-        if needs == "mixed" or (needs == "categories" and self._is_dense) or "ordinal" in declared.values():
+        # A code that is a word is checked against the cells, and may first occur past the head.
+        has_words = any(not isinstance(code, Real | None) for code in (options.present, options.absent))
+        by_cells = self._is_dense and (needs == "categories" or has_words)
+        if needs == "mixed" or by_cells or "ordinal" in declared.values():
             table = self._summary()
         self._first = table
         super().__init__(table, measure, options)

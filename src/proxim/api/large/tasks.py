@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from proxim.api.options import Options
-from proxim.api.progress import ProgressBar
+from proxim.engine.progress import ProgressBar
 from proxim.engine.schedule import Workers
 
 
