@@ -91,9 +91,8 @@ def _pandas_column(series: Any) -> Block:
         return Categories(
             array.codes[:, None], dtype.categories.tolist(), "ordered" if dtype.ordered else "categorical"
         )
-    if (
-        isinstance(dtype, pd.StringDtype) and dtype.storage != "python"
-    ):  # pandas' own wrapping costs as much as the work
+    # pandas' own wrapping costs as much as the work. Older Arrow cannot combine the chunks of an empty dictionary.
+    if isinstance(dtype, pd.StringDtype) and dtype.storage != "python" and len(array):
         coded = array.__arrow_array__().dictionary_encode().combine_chunks()
         indices = coded.indices.fill_null(-1) if coded.null_count else coded.indices
         return Categories(indices.to_numpy()[:, None], coded.dictionary.to_pylist())

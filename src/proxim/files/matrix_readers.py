@@ -87,7 +87,7 @@ def _own_parquet(frame: Any, facts: dict[str, Any]) -> StoredMatrix:
     rows, columns, cells = frame[:, 0].to_list(), facts["column_labels"], frame[:, 1:]
     if cells.width == 1 and cells.dtypes[0].is_nested():
         cells = cells.to_series()
-    values = cells.to_numpy().reshape(len(rows), len(columns))
+    values = cells.to_numpy().reshape(len(rows), len(columns)) if columns else np.empty((len(rows), 0))
     # JSON turns dates into text.
     columns = rows if list(map(str, rows)) == columns != rows and not isinstance(rows[0], int | float) else columns
     bounds = facts["bounds"] and (float(facts["bounds"][0]), float(facts["bounds"][1]))
