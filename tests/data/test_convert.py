@@ -237,3 +237,15 @@ def test_arrays_and_lists_load_no_heavy_library():
         "learn(as_table([[1, 'a']]), 'mixed'); print({'scipy', 'pandas', 'polars', 'narwhals'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("cells", [[{"a"}, {"a", "b"}], [np.ones(3), np.zeros(3)], [[1, 2, 3], [4, 5, 6]]])
+def test_a_series_of_sets_or_vectors_is_labelled_by_its_index(cells):
+    table = as_table(pd.Series(cells, ["x", "y"], name="things"))
+    assert (len(table), list(table.labels), table.columns) == (2, ["x", "y"], None)
+    assert as_table(pd.Series(cells, name="things")).labels is None
+
+
+def test_an_index_that_pandas_saved_labels_the_rows():
+    table = as_table(pd.DataFrame({"Unnamed: 0": [3, 8], "a": [1, 2]}))
+    assert (list(table.labels), table.columns) == ([3, 8], ["a"])

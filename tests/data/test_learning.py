@@ -324,3 +324,19 @@ def test_a_row_of_a_frame_is_encoded_as_it_was_in_the_frame(needs):
     assert encoder.width == 5
     for position in range(3):
         assert_array_equal(encoder.encode(as_table(frame.iloc[position])).values, rows.values[[position]])
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_iso_dates_in_text_are_dates(library):
+    data = library({"day": ["2024-01-01", "2024-01-02 12:00", None, "2024-01-05T01:00:00+01:00"]})
+    assert_array_equal(encoded(data, "mixed")[:, 0], [0, 0.375, NAN, 1])
+    assert learn(as_table(data), "mixed", types={"day": "nominal"})[0].types == {"day": "nominal"}
+
+
+@pytest.mark.parametrize(
+    "cells", [["$5", "$12"], ["5%", "7.5 %"], ["1,5", "2"], ["1,234.5", "950"], ["2024-01-01", "2024-01-02", "soon"]]
+)
+def test_amounts_and_dates_in_text_never_become_categories_unasked(cells):
+    with pytest.raises(InputError, match="declare the column 'nominal'"):
+        encoded({"a": cells}, "mixed")
+    assert encoded({"a": cells}, "mixed", types={"a": "nominal"})[:, 0].tolist() == list(range(len(cells)))

@@ -63,7 +63,7 @@ class Binary(Coder):
         for block in blocks if _key(self.lone_word) in _TRUTH else coded:
             if _is_boolean(block) or (self._answers(block) == (self.absent is None)).any():
                 return
-        seen = {}
+        seen: dict[Any, Any] = {}
         for block in (block.categories() for block in coded or blocks):
             seen |= {_key(block.levels[code]): block.levels[code] for code in np.unique(block.codes) if code >= 0}
         seen.pop("", None)
@@ -125,8 +125,8 @@ class Binary(Coder):
     def _complaint(self) -> str:
         if self.present is None:
             return (
-                "is not 1/0, true/false or yes/no. Declare the codes with `present` and `absent` "
-                "(absent=0 makes every other value present)."
+                "is not 1/0, true/false or yes/no. Make it a gap, give the column the type 'ignore' in `types`, "
+                "or declare the codes with `present` and `absent` (absent=0 makes every other value present)."
             )
         return (
             f"is neither present ({show(self.present)}) nor absent ({show(self.absent)}). "

@@ -22,6 +22,7 @@ from proxim.data.table import Form, Table
 from proxim.errors import InputError, suggestion
 
 _TEXT = (str, bytes)
+_BY_NAME = "Options go by name, as in measure='cosine'."
 
 
 def as_table(data: Any, *, id: Any = None, between: str = "rows") -> Table:
@@ -78,20 +79,32 @@ def _read(data: Any) -> Table:
     if isinstance(data, Mapping):
         return _read_mapping(data)
     if isinstance(data, (*_TEXT, os.PathLike)):
-        raise InputError(f"Expected rows but got {show(data)}. Use read_table for a file, or from_texts for documents.")
+        raise InputError(
+            f"Expected rows but got {show(data)}. Use read_table for a file, or from_texts for documents. {_BY_NAME}"
+        )
     from proxim.data.frames import read_frame
 
     if (table := read_frame(data)) is not None:
         return table
     if hasattr(data, "iloc"):
-        names = range(len(data)) if is_default_index(data.index) else as_list(data.index.to_numpy())
-        row = _read_array(_series_values(data))
-        return replace(row, columns=names, labels=None if data.name is None else as_labels([data.name]))
+        return _read_pandas_series(data)
     if hasattr(data, "__array__"):
         return _read_array(_series_values(data))
     if isinstance(data, Iterable):
         return _read_rows(list(data))
-    raise InputError(f"Expected a row or a table, such as a list, an array or a data frame, but got {show(data)}.")
+    raise InputError(
+        f"Expected a row or a table, such as a list, an array or a data frame, but got {show(data)}. {_BY_NAME}"
+    )
+
+
+def _read_pandas_series(series: Any) -> Table:
+    """A series of values is one row, whose columns the index names. A series of sets or vectors has a row in each."""
+    table = _read_array(_series_values(series))
+    index = None if is_default_index(series.index) else series.index.to_numpy()
+    if not table.single:
+        return replace(table, labels=index)
+    names = range(len(series)) if index is None else as_list(index)
+    return replace(table, columns=names, labels=None if series.name is None else as_labels([series.name]))
 
 
 def _series_values(series: Any) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, Literal
@@ -38,6 +39,9 @@ Needs = Literal["numbers", "binary", "categories", "mixed"]
 
 TYPES = ("numeric", "date", "log", "nominal", "ordinal", "presence", "binary", "ignore")
 _PLAIN_GROUPS = {"numbers": [Group(None, "numeric", Quantity())], "binary": [Group(None, "binary", Binary())]}
+# What a data frame's own CSV reader leaves as text: dates, prices, percentages and numbers with commas.
+_ISO_DATE = re.compile(r"\d{4}-(0[1-9]|1[0-2])-[0-3]\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:?\d\d)?)?")
+_AMOUNT = re.compile(r"-?[$£€¥] ?\d[\d.,]*|-?\d[\d.,]* ?[%$£€¥]|-?[\d.]*\d,\d+(,\d{3})*(\.\d+)?")
 _USE_GOWER = (
     "is not a number. Use measure='gower' for mixed columns, give the column a type with `types` "
     "(its ordered levels, or 'ignore'), or make it the labels with `id`."
@@ -245,7 +249,9 @@ def _learn_quantity(block: Block, declared: str | None, scaled: bool) -> tuple[s
 
 
 def _type_of_categories(block: Categories, needs: Needs) -> str:
-    """Take text as nominal, unless it looks like a column of numbers or dates that went wrong."""
+    """Take text as nominal, unless it is ISO dates, or looks like a column of numbers or dates that went wrong."""
+    if block.origin == "cells" and len(block.levels) and all(map(_is_iso_date, block.levels)):
+        return "date"
     if needs == "numbers":
         block.refuse([not (_is_quantity(level) or isinstance(level, bool)) for level in block.levels], _USE_GOWER)
         block.refuse([isinstance(level, str) for level in block.levels], "is text. Declare it 'numeric' in `types`.")
@@ -269,5 +275,9 @@ def _type_of_categories(block: Categories, needs: Needs) -> str:
 
 def _is_quantity(cell: Any) -> bool:
     if isinstance(cell, str):
-        return parse_number(cell) is not None
+        return parse_number(cell) is not None or _AMOUNT.fullmatch(cell) is not None or _is_iso_date(cell)
     return kind_of(type(cell)) in ("number", "date", "duration")
+
+
+def _is_iso_date(cell: Any) -> bool:
+    return isinstance(cell, str) and _ISO_DATE.fullmatch(cell) is not None

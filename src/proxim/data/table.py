@@ -121,6 +121,8 @@ class Table:
             return None
         names = () if isinstance(self.columns, range) else self.columns
         candidates = [(position, name) for position, name in enumerate(names) if is_id_name(name)]
+        if len(names) and isinstance(names[0], str) and names[0] == "Unnamed: 0":  # an index that pandas saved
+            candidates.append((0, names[0]))
         for position, name in sorted(candidates, key=lambda candidate: len(candidate[1].strip()) > 2):
             column = self.cells.column(position)
             known = np.sort((column.values if isinstance(column, Numbers) else column.codes)[~column.missing()])
