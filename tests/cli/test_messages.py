@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from proxim.cli.messages import with_flags
+from proxim.engine import progress
 
 NUMBERS = "customers.csv --columns age,orders"
 
@@ -98,3 +99,27 @@ def test_a_terminal_gets_the_corners(run):
     lines = run("matrix rows.npy", terminal=True).out.splitlines()
     assert lines[0] == "Matrix: 200 x 200, euclidean distance" and "..." in lines[1]
     assert len(lines) <= 60 and max(map(len, lines)) <= 80
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "note", "remedy"),
+    [
+        ("store_id", "1 1 2 2 7 7 9 9", "is named like an identifier", "--types store_id=nominal"),
+        ("customer", "11 12 13 14 15 16 17 18", "counts the rows", "--id customer"),
+        ("remark", "a b c d e f g h", "differs in every row", "--ignore remark"),
+        ("member", "x ? x ? ? x x x", "holds only 'x' and gaps", "--types member=presence --absent ''"),
+    ],
+)
+def test_a_column_that_is_seldom_meant_to_be_measured_gets_a_note(run, name, cells, note, remedy):
+    table = f"age,{name}\n" + "".join(f"{at * 7 % 10},{cell}\n" for at, cell in enumerate(cells.split()))
+    (line,) = [line for line in run("matrix -", stdin=table.encode()).err.splitlines() if line.startswith("note")]
+    assert line.startswith(f"note: column '{name}' {note}") and remedy in line and "(" not in line
+    settled = run(f"matrix - {remedy}", stdin=table.encode())
+    assert settled.status == 0 and "note" not in settled.err
+
+
+@pytest.mark.parametrize(("flags", "shown"), [("--progress", True), ("", False)])
+def test_check_shows_progress(run, monkeypatch, flags, shown):
+    monkeypatch.setattr(progress, "_PATIENCE_SECONDS", -1)
+    np.save("d.npy", 1 - np.eye(900))
+    assert ("%" in run(f"check d.npy -q {flags}").err) == shown

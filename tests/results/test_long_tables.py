@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import proxim
 from proxim.errors import InputError
 from proxim.results import Neighbors, Pairs, layout, read_matrix
 
@@ -76,3 +77,9 @@ def test_labels_keep_their_types():
     assert pairs([0], [1], days).to_polars()["right"][0].day == 2
     assert "2020-01-02" in repr(pairs([0], [1], days))
     assert pairs([0], [1], [1, "b", (1, 2), *"defg"]).to_pandas().iloc[0].tolist() == [1, "b", 0]
+
+
+def test_a_label_that_is_not_unicode_reaches_pandas_unchanged():
+    rows = pd.DataFrame({"a": [1, 2]}, pd.Index(["caf\udce9", "b"], object))
+    assert proxim.neighbors(rows).to_pandas()["row"].tolist() == ["caf\udce9", "b"]
+    assert proxim.distance_matrix(rows).to_pandas().index.tolist() == ["caf\udce9", "b"]

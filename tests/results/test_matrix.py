@@ -117,6 +117,7 @@ def test_scipy_clusters_the_distances_and_not_the_rows(values):
         (Matrix(SQUARE, kind="similarity"), "to_distance"),
         (Matrix(np.triu(SQUARE)), "symmetric"),
         (Matrix([1, 2, 3, 4, np.nan, 6], list("abcd")), "'b' and 'd'"),
+        (Matrix([[1, 0.2], [0.2, 1]]), "kind='similarity'"),
     ],
 )
 def test_what_cannot_be_clustered(matrix, message):

@@ -101,7 +101,8 @@ def check(given: Namespace) -> int:
     if given.require and not given.kind:
         given.kind = "similarity" if given.require == "similarity" else "distance"
     read = _read_matrix(given)
-    report = proxim.check(read, euclidean=given.euclidean or given.require == "euclidean")
+    progress = False if given.quiet and given.progress is None else given.progress
+    report = proxim.check(read, euclidean=given.euclidean or given.require == "euclidean", progress=progress)
     output.show(repr(report))
     return 0 if getattr(report, f"is_{given.require or report.kind}") else 1
 

@@ -58,6 +58,11 @@ def load(given: Namespace, client: Any) -> Loaded:
             tables[-1] = tables[-1].drop(query_only)
         options["types"] = options.get("types", {}) | dict.fromkeys(_left_out(names, given), "ignore")
     fitted = proxim.fit(tables[0], given.measure, client=client, **options)
+    if _is_frame(tables[0]) and str(given.between).casefold() != "columns":
+        from proxim.files.tables.doubts import doubts
+
+        declared = options.get("types") or {}
+        notes += doubts(tables[0], {name: type for name, type in fitted.types.items() if name not in declared})
     label = label or fitted._pipeline.encoder.layout.id_column
     return Loaded(fitted, tables[1] if given.reference else None, label, notes)
 

@@ -84,6 +84,7 @@ def _check_flags(parser: _Parser) -> None:
     parser.add_argument("--euclidean", action="store_true", help="Also test whether the distances are Euclidean.")
     parser.add_argument("--require", choices=CLASSES, help="Exit with status 1 unless the matrix is this.")
     _stored_matrix_flags(parser)
+    flags.add_declared(parser, [each for each in flags.OPTIONS if each.name == "progress"])
 
 
 def _convert_flags(parser: _Parser) -> None:

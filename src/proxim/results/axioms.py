@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ Array = NDArray[Any]
 _CACHED_CELLS = 1 << 15
 
 
-def check(matrix: Any, *, kind: str | None = None, euclidean: bool = False) -> Report:
+def check(matrix: Any, *, kind: str | None = None, euclidean: bool = False, progress: bool | None = None) -> Report:
     """Tell whether a Matrix, array or data frame is a distance, a metric or a similarity, and where it is not.
 
     A distance has d(x, x) = 0, d >= 0 and symmetry. A metric also has d > 0 between different rows, and the triangle
@@ -30,6 +31,7 @@ def check(matrix: Any, *, kind: str | None = None, euclidean: bool = False) -> R
 
     `kind` defaults to a Matrix's own; an array holds similarities if its diagonal lies above its other values.
     `euclidean=True` also asks whether points in some Euclidean space have these distances.
+    `progress` shows or hides the bar of a long triangle test, as in the verbs.
     """
     if not isinstance(matrix, Matrix):
         labelled = supplied.labelled(matrix, None, None)
@@ -44,7 +46,7 @@ def check(matrix: Any, *, kind: str | None = None, euclidean: bool = False) -> R
         raise InputError("Only distances can be Euclidean, and these are similarities. Convert them first.")
     with np.errstate(invalid="ignore", over="ignore"):  # Infinite values give NaN, which is no excess.
         square = _Square(matrix, kind)
-        axioms = square.distance_axioms() if kind == "distance" else square.similarity_axioms()
+        axioms = square.distance_axioms(progress) if kind == "distance" else square.similarity_axioms()
         if euclidean:
             axioms["euclidean"] = square.euclidean(axioms)
     return Report(kind, len(matrix), square.gaps + square.diagonal_gaps, axioms)
@@ -103,14 +105,14 @@ class _Square:
             for rows in layout.spans(*self.values.shape, cells=_CACHED_CELLS)
         )
 
-    def distance_axioms(self) -> dict[str, Axiom]:
+    def distance_axioms(self, progress: bool | None) -> dict[str, Axiom]:
         d, slack = self.values, self.error.relative * self.error.floor
         return {
             "identity": self._diagonal(0, slack),
             "non_negativity": self._search(lambda rows: -d[rows] - slack, diagonal=True),
             "symmetry": self._symmetry(),
             "positivity": self._search(lambda rows: np.where(d[rows] <= 0, 1 - d[rows], 0)),
-            "triangle_inequality": self._triangle(),
+            "triangle_inequality": self._triangle(progress),
         }
 
     def similarity_axioms(self) -> dict[str, Axiom]:
@@ -161,9 +163,11 @@ class _Square:
 
         return self._search(excess, lambda i, j: ((i, j), f"{self._cell(i, j)} but {self._cell(j, i)}"))
 
-    def _triangle(self) -> Axiom:
+    def _triangle(self, progress: bool | None) -> Axiom:
         from proxim.engine import min_plus
         from proxim.engine.memory import require_memory
+        from proxim.engine.progress import ProgressBar
+        from proxim.engine.schedule import Workers
 
         d = self.values
         if len(d) < 3:
@@ -172,7 +176,8 @@ class _Square:
         legs = d
         if (d.diagonal() < 0).any():  # No other diagonal makes a detour through a pair's own row the shorter way.
             legs = np.where(np.eye(len(d), dtype=bool), np.nan, d)
-        shortest = min_plus(legs) if self.mirrored else min_plus(legs, legs.T)
+        with closing(ProgressBar(progress)) as bar:
+            shortest = min_plus(legs, None if self.mirrored else legs.T, Workers(progress=bar))
 
         def case(i: int, j: int) -> tuple[tuple[int, ...], str]:
             k = int(np.nanargmin(np.add(legs[i], legs[:, j], dtype=np.float64)))

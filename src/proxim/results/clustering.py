@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from proxim.errors import InputError, suggestion
 from proxim.results.labels import label_at
 from proxim.results.matrix import Matrix
+from proxim.results.supplied import apparent_kind
 
 METHODS = ("single", "complete", "average", "weighted", "centroid", "median", "ward")
 
@@ -27,6 +28,11 @@ def distances_to_cluster(matrix: Matrix) -> NDArray[Any]:
     """Return the condensed distances, or say why the rows cannot be clustered."""
     if matrix.kind != "distance":
         raise InputError("Clustering needs distances, and these are similarities. Call .to_distance() first.")
+    if matrix.measure is None and isinstance(matrix.values, np.ndarray) and apparent_kind(matrix.values) != "distance":
+        raise InputError(
+            "Clustering needs distances, and this diagonal is that of similarities. "
+            "Make the Matrix with kind='similarity', and call .to_distance()."
+        )
     matrix._require_symmetric("Clustering")
     if len(matrix) < 2:
         raise InputError(f"Clustering needs at least two rows, and there are {len(matrix)}.")

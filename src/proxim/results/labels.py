@@ -33,6 +33,17 @@ def label_array(labels: Any) -> NDArray[Any]:
     return array.astype("datetime64[us]") if array.dtype == "datetime64[ns]" else array
 
 
+def pandas_index(labels: Any, *, levels: bool = False) -> Any:
+    """Return the labels as a pandas index. With `levels`, tuples make a MultiIndex."""
+    import pandas as pd
+
+    array = label_array(labels)
+    try:
+        return pd.Index(array if array.dtype.kind in "biuf" else array.tolist(), tupleize_cols=levels)
+    except UnicodeEncodeError:  # pandas' type for text cannot hold a lone surrogate.
+        return pd.Index(array, object)
+
+
 def positions_of(wanted: list[Any], labels: Any, axis: str) -> NDArray[np.intp]:
     """Return the position of each wanted label, which must name exactly one row or column."""
     try:

@@ -10,7 +10,7 @@ import numpy as np
 
 from proxim.errors import InputError
 from proxim.results import layout
-from proxim.results.labels import label_array, label_at, or_positions, positions_of
+from proxim.results.labels import label_array, label_at, or_positions, pandas_index, positions_of
 from proxim.results.result import Result, quantity
 
 if TYPE_CHECKING:
@@ -215,7 +215,7 @@ class Matrix(Result):
         """Return a rows x columns pandas data frame, with the labels as its index and columns."""
         import pandas as pd
 
-        index, columns = (pd.Index(label_array(labels).tolist()) for labels in (self.row_labels, self.column_labels))
+        index, columns = (pandas_index(labels, levels=True) for labels in (self.row_labels, self.column_labels))
         return pd.DataFrame(self.square(), index=index, columns=columns, copy=not self.is_condensed)
 
     def to_polars(self) -> pl.DataFrame:

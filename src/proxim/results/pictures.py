@@ -48,7 +48,8 @@ def plot(matrix: Matrix, kind: str, path: str | PathLike[str] | None) -> Figure:
     """Draw the picture, and save it if there is a path."""
     painters = {"heatmap": _heatmap, "map": _map}
     if str(kind) not in painters:
-        raise InputError(f"A picture's kind is 'heatmap' or 'map', not {kind!r}.{suggestion(kind, painters)}")
+        hint = suggestion(kind, painters) or " To save it, pass path=."
+        raise InputError(f"A picture's kind is 'heatmap' or 'map', not {kind!r}.{hint}")
     figure = Picture(figsize=(9, 8), dpi=130, layout="constrained")
     formats = figure.canvas.get_supported_filetypes()
     if path is not None and Path(str(path)).suffix[1:].lower() not in formats:

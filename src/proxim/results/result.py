@@ -7,7 +7,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from proxim.results.labels import label_array, label_at
+from proxim.results.labels import label_array, label_at, pandas_index
 from proxim.results.layout import spans
 
 if TYPE_CHECKING:
@@ -84,8 +84,8 @@ class LongTable(Result):
         import pandas as pd
 
         columns = self._columns(slice(0, self._line_count()))
-        labelled = {name: label_array(labels)[columns[name]] for name, labels in self._labels().items()}
-        return pd.DataFrame(columns | labelled).infer_objects()
+        labelled = {name: pandas_index(labels)[columns[name]] for name, labels in self._labels().items()}
+        return pd.DataFrame(columns | labelled)
 
     def to_polars(self) -> pl.DataFrame:
         """Return a Polars data frame in long form."""

@@ -7,6 +7,7 @@
     stored      Parquet, SPSS, .npy and .npz, which carry their own types
     table       gives each column its name and role, and settles what only the whole file can
     columns     decides what one column holds, with `numbers`, `dates` and `words`
+    doubts      names the measured columns that look like labels, documents or tick marks
 
 Importing this package loads no heavy library.
 """

@@ -77,9 +77,9 @@ def body_of(head: Head, request: Request, unit: str) -> Body:
     for line, cells in rows:
         if len(cells) < least or (len(cells) > width and _filled(cells[width:])):
             raise InputError(
-                f"{unit} {line} has {len(cells)} field{'s' * (len(cells) > 1)}, but the table has {width} columns:"
+                f"{unit} {line} has {len(cells)} field{'s' * (len(cells) > 1)}, but the table has {width}:"
                 f" {' | '.join(cells)[:60]!r}. Mend it, leave it out with {setting('skip_lines', [line])}, or give the"
-                f" right separator, such as {setting('separator', 'semicolon')}."
+                f" right separator, such as {setting('separator', 'semicolon' if width > 1 else 'none')}."
                 + (f" If it is the header, use {setting('skip_rows', line - 1)}." if line == rows[0][0] > 1 else "")
             )
     if empty := _count_empty(rows, request):

@@ -8,8 +8,10 @@ import polars as pl
 # Digits are grouped in threes or, in India, in twos above the last three.
 _GROUPED = r"[1-9]\d{{0,2}}(?:(?:{0}\d{{3}})+|(?:{0}\d{{2}})+{0}\d{{3}})"
 _GROUP_MARKS = {".": "[, '’]", ",": "[. '’]"}
-_CURRENCY = r"(?:[A-Z]{0,2}[$£¥\u20a0-\u20bf])"
-_UNIT = re.compile(rf"^[-+(]?({_CURRENCY}|%)|\d ?({_CURRENCY}|%|°[CF]?)\)?$|^[-+]?[\d.,' ]*\d ([^\W\d_]+)$")
+_CURRENCY = r"(?:[A-Z]{0,2}[$£¥\u20a0-\u20bf]|\b(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|TRY|KRW)\b)"
+# Only these may touch the digits, since 12B is a seat, 4K a screen and 1990s a decade.
+_SYMBOL = r"(?:%|°[CF]?|[mk]?g|lbs?|[mck]m|m[lLs]|min)"
+_UNIT = re.compile(rf"^[-+(]?({_CURRENCY}|%)|\d ?({_CURRENCY}|{_SYMBOL})\)?$|^[-+]?[\d.,' ]*\d ([^\W\d_]+)$")
 _LOOKS_NUMERIC = re.compile(rf"[-+−(]?{_CURRENCY}? ?[-+]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s?({_CURRENCY}|[%)-])?")
 
 EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -69,6 +71,9 @@ def _without_unit(cells: pl.Series) -> tuple[pl.Series, str]:
         return cells, ""
     unit = units.most_common(1)[0][0]
     # A bare number among prices is a price, but among percentages or grams it could be on another scale.
-    if not re.fullmatch(_CURRENCY, unit) and not (cells.str.contains(unit, literal=True) | (cells == "0")).all():
-        return cells, ""
+    bare = ~cells.str.contains(unit, literal=True) & (cells != "0")
+    if not re.fullmatch(_CURRENCY, unit) and bare.any():
+        if not re.fullmatch(_SYMBOL, unit) or 2 * bare.sum() > cells.count():
+            return cells, ""
+        cells = cells.set(bare.fill_null(False), None)
     return cells.str.replace(f" ?{pl.escape_regex(unit)} ?", ""), unit
