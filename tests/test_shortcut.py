@@ -8,13 +8,14 @@ import proxim
 from proxim.api.shortcut import lone_pair
 
 PLAIN = [name for name, measure in MEASURES.items() if not measure.prepare and name != "gower"]
+IN_SINGLE = ("dice", "yule_y", "phi")  # binary measures finish in the result's type
 
 
 @pytest.mark.filterwarnings("ignore::proxim.UndefinedWarning")
 @pytest.mark.parametrize("name", PLAIN)
 def test_it_gives_the_bits_of_the_matrix(name):
     kind, parameters = MEASURES[name].kind, PARAMETERS.get(name, {})
-    for dtype in (np.float64, np.float32) if MEASURES[name].single_precision or name == "dice" else (np.float64,):
+    for dtype in (np.float64, np.float32) if MEASURES[name].single_precision or name in IN_SINGLE else (np.float64,):
         rows = rows_for(name, 6, 300).astype(dtype)
         found = [[lone_pair(x, y, name, kind, parameters) for y in rows] for x in rows]
         expected = getattr(proxim, f"{kind}_matrix")(rows, measure=name, **parameters).values

@@ -25,7 +25,7 @@ class LonePair:
 
     def __init__(self, formula: Formula, allowed: Expr, single_result: bool) -> None:
         """`allowed` is a further condition on each value of X."""
-        single = single_result and formula.single_precision
+        single = single_result and (formula.single_precision or formula.binary)
         low, high = (1 / ORDINARY_SINGLE, ORDINARY_SINGLE) if single else (1 / ORDINARY, _WHOLE)
         ordinary = allowed & (abs(X) < high) & ((abs(X) > low) | (X == 0))
         odd = (~(ordinary & swap_sides(ordinary))).sum() > 0
