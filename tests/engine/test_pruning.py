@@ -5,7 +5,10 @@ import pytest
 
 import proxim
 from proxim.engine import search
+from proxim.engine.comparison import Comparison
 from proxim.engine.pruning import quantize, screen
+from proxim.engine.sinks.nearest import NearestSink
+from proxim.engine.sinks.within import WithinSink
 from proxim.jit import bytedot, target
 from proxim.jit.bytedot import has_byte_dot
 from proxim.jit.values import I8, I32
@@ -118,6 +121,37 @@ def test_awkward_data(force, way, columns, measure, dtype):
         assert_searches_match_matrix(X[:101], Y, measure=measure)
         assert_searches_match_matrix(Y, None, measure=measure)
     assert len(taken) >= 4 * (len(KINDS) - 3)  # in three kinds some rows have no direction, and a tree declines
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("self_join", [False, True])
+def test_the_screen_resumes_after_giving_up(force, monkeypatch, self_join, dtype, threads):
+    force("screen or plain")
+    monkeypatch.setattr(screen, "_pairs_per_survivor", lambda *_: 8)
+    runs, block_work = [], Comparison.block_work
+
+    def watched(comparison, kernel, sink, extra, scratch):
+        def work(block):
+            undefined = block_work(comparison, kernel, sink, extra, scratch)(block)
+            if "stopped" in extra:
+                runs.append((type(sink), block, extra["stopped"][1] < block.c1))
+            return undefined
+
+        return work
+
+    monkeypatch.setattr(Comparison, "block_work", watched)
+    rows = awkward("plain", 37, 1)
+    rows[50:250] = rows[50] + 1e-4 * rows[50:250]  # bytes cannot tell these apart, so the screen gives up among them
+    rows[5::97] = 0
+    rows = rows.astype(dtype)
+    assert_searches_match_matrix(*((rows, None) if self_join else (rows[::2], rows)), measure="cosine", threads=threads)
+    given_up = {(sink, block._replace(c0=0)) for sink, block, stopped in runs if stopped}
+    resumed = {sink for sink, block, stopped in runs if not stopped and (sink, block._replace(c0=0)) in given_up}
+    assert resumed == {NearestSink, WithinSink}
+    undefined = 8 * 692 + 8 * 7 // 2 if self_join else 4 * 700 + 346 * 8
+    with pytest.warns(proxim.UndefinedWarning, match=f"{undefined:,} pairs"):
+        proxim.neighbors(*((rows,) if self_join else (rows[::2], rows)), k=5, measure="cosine", threads=threads)
 
 
 EMBEDDED = [measure.name for measure in proxim.catalogue.all_measures() if measure.embedding is not None]
