@@ -111,3 +111,12 @@ def test_a_name_with_several_meanings_lists_them(name):
 def test_a_mistyped_name_suggests_the_nearest():
     with pytest.raises(InputError, match="Did you mean 'euclidean'"):
         find("euclidian")
+
+
+@pytest.mark.parametrize(
+    "name", names_where(lambda each: each.gaps and each.weighable and each.has("distance") and each.zero_to_itself)
+)
+def test_equal_rows_are_at_0_with_weights_and_gaps(name):
+    rows, weights = rows_for(name, 200, gaps=True), np.geomspace(0.1, 3, 11)
+    distances = proxim.distance(rows, rows, **options_for(name, weights=weights, missing="skip"))
+    assert set(distances[~np.isnan(distances)]) == {0}

@@ -197,8 +197,9 @@ def _correlation_in_one_pass(x: Expr, y: Expr, exact: Expr) -> Expr:
     """With gaps each pair has its own means, and centring on them takes three passes. Centring on the row's own
     mean takes one, and loses nothing unless the shared columns lie far from that mean."""
     x, y = x - x.own_mean(), y - y.own_mean()
-    x_spread, y_spread = (v @ v - v.sum() * v.mean() for v in (x, y))
-    quick = (x @ y - x.sum() * y.sum() / x.size) / sqrt(x_spread * y_spread)
+    # One expression for all three, so that equal rows round alike and correlate at exactly 1.
+    joint, x_spread, y_spread = (u @ v - u.sum() * v.sum() / x.size for u, v in ((x, y), (x, x), (y, y)))
+    quick = joint / sqrt(x_spread * y_spread)
     return checked(quick, unless=(x_spread * 16 <= x @ x) | (y_spread * 16 <= y @ y), then=exact)
 
 
@@ -239,7 +240,7 @@ def nan_euclidean(x: Expr, y: Expr) -> Expr:
     standardizable=False,
 )
 def haversine(x: Expr, y: Expr, *, unit: str, radius: float = EARTH_RADIUS_KM) -> Expr:
-    """the great-circle distance between (latitude, longitude) points in unit="degrees" or "radians"
+    """the great-circle distance between (latitude, longitude) points in unit="degrees" or unit="radians"
 
     For places on a globe. The result is in the unit of `radius`: by default kilometres on the Earth.
     """
