@@ -170,3 +170,32 @@ def test_a_parameter_may_not_hide_behind_an_option():
 def test_a_column_past_the_end_is_refused():
     with pytest.raises(InputError, match="uses column 6"):
         matrix(ROWS, measure=proxim.define("seventh", lambda x, y: x[6] - y[6]))
+
+
+@pytest.mark.parametrize("reduce", [np.sum, np.mean, np.max, np.min])
+def test_reducing_a_single_number_leaves_it_alone(reduce):
+    assert proxim.distance([1, 2, 3], [4, 5, 6], proxim.define("again", lambda x, y: reduce(x @ y))) == 32
+
+
+def test_a_maximum_keeps_the_nan_of_an_overflow():
+    measure = proxim.define("steep", lambda x, y: abs(np.exp(x) - np.exp(y)).max())
+    with pytest.warns(proxim.UndefinedWarning):
+        assert np.isnan(proxim.distance([1, 800], [2, 800], measure))
+
+
+def test_leaving_a_column_out_never_moves_one_that_a_formula_names():
+    measure = proxim.define("second", lambda x, y: abs(x[1] - y[1]))
+    assert proxim.distance([1, 2, 4], [0, 0, 0], measure, weights=[1, 1, 0]) == 2
+    with pytest.raises(InputError, match="columns 0 to 1"):
+        proxim.distance([1, 2, 4], [0, 0, 0], measure, weights=[0, 1, 1])
+
+
+def test_a_formula_may_nest_to_the_limit_and_no_further():
+    def by_item(count):
+        return proxim.define("by_item", lambda x, y: sum(abs(x[k] - y[k]) for k in range(count)))
+
+    index = pickle.loads(pickle.dumps(proxim.fit(np.tri(98)[[0, -1]], by_item(98))))
+    assert index.neighbors(k=1).values.tolist() == [[97], [97]]
+    for count in (101, 5000):
+        with pytest.raises(InputError, match="100 operations"):
+            by_item(count)

@@ -52,7 +52,10 @@ def test_every_table_has_the_same_lines():
     assert not any(cell.startswith(("=", "-", "+")) for line in lines for cell in line.values())
 
 
-@pytest.mark.parametrize(("given", "hint"), [({"name": "jacard"}, "'jaccard'"), ({"family": "bits"}, "'binary'")])
+@pytest.mark.parametrize(
+    ("given", "hint"),
+    [({"name": "jacard"}, "'jaccard'"), ({"family": "bits"}, "'binary'"), ({"family": ["binary"]}, "one of")],
+)
 def test_a_wrong_name_gets_the_right_one(given, hint):
     with pytest.raises(proxim.InputError, match=hint):
         proxim.measures(**given)

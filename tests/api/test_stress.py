@@ -61,6 +61,7 @@ REFUSED = {
     "nothing": (None, "got None"),
     "a number": (3, "got 3"),
     "an empty list": ([], "table of rows"),
+    "bare texts": (["the cat", "the dog"], "from_texts"),
     "empty rows": ([[], []], "no column"),
     "three dimensions": (np.ones((2, 2, 2)), r"\(2, 2, 2\)"),
     "ragged": ([[1], [1, 2]], "Row 1 has 2 values"),
@@ -203,3 +204,24 @@ def test_thousands_of_calls_compile_nothing_more_and_keep_no_memory():
 def test_a_range_too_narrow_to_standardize_is_refused():
     with pytest.raises(proxim.InputError, match="too close together"):
         proxim.distance_matrix([[0], [1e-300]], standardize="range")
+
+
+WIDE = sparse.csr_array(([1.0, 2], ([0, 1], [5, 10**12 - 1])), shape=(2, 10**12))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"measure": "standardized_euclidean"}, {"standardize": "max"}, {"standardize": "z", "standardize_by": "row"}],
+)
+def test_more_sparse_columns_than_memory_can_describe_are_refused(options):
+    with pytest.raises(InputError, match="1,000,000,000,000 sparse columns"):
+        proxim.distance_matrix(WIDE, **options)
+
+
+@pytest.mark.parametrize(("dtype", "measure"), [("float32", "canberra"), ("float64", "hellinger")])
+def test_a_copy_of_the_rows_that_memory_cannot_hold_is_refused(monkeypatch, dtype, measure):
+    monkeypatch.setattr("proxim.engine.memory._ALWAYS_FITS", 10_000)
+    monkeypatch.setattr("proxim.engine.memory.available_bytes", lambda: 0)
+    rows = np.ones((200, 50), dtype)
+    with pytest.raises(InputError, match="in blocks"):
+        proxim.distance_matrix(rows[:1], rows, measure=measure)

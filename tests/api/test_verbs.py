@@ -67,7 +67,8 @@ def test_a_threshold_is_rounded_to_the_results_dtype():
 @pytest.mark.parametrize("threshold", [np.inf, 1e300, 10**400], ids=["inf", "float", "int"])
 def test_a_boundless_threshold_gives_every_pair(threshold):
     assert len(proxim.pairs(ROWS.astype(np.float32), max_distance=threshold)) == 10
-    assert len(proxim.pairs(ROWS, max_distance=-threshold)) == 0
+    with pytest.warns(UserWarning, match="No pair can meet"):
+        assert len(proxim.pairs(ROWS, max_distance=-threshold)) == 0
 
 
 def test_one_warning_counts_the_pairs_and_points_at_the_caller():
@@ -76,7 +77,7 @@ def test_one_warning_counts_the_pairs_and_points_at_the_caller():
         (lambda: proxim.distance_matrix(rows, measure="cosine"), 601),
         (lambda: proxim.distance_matrix(rows, rows[2:9], measure="cosine"), 14),
         (lambda: proxim.neighbors(rows, measure="cosine"), 601),
-        (lambda: proxim.pairs(rows, measure="cosine", min_similarity=2), 601),
+        (lambda: proxim.pairs(rows, measure="cosine", min_similarity=1), 601),
     ):
         with pytest.warns(UndefinedWarning, match=f"cosine is undefined for {count} pairs") as caught:
             call()
@@ -194,3 +195,26 @@ def test_nonsense_in_any_option_is_an_input_error(option, others):
 def test_a_mistake_names_its_remedy(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_2x2_table_warns_once():
+    with pytest.warns(UndefinedWarning, match="1 pair") as caught:
+        table = proxim.contingency([[1, np.nan], [1, 0]], [[1, 1], [1, 1]], missing="drop")
+    assert len(caught) == 1
+    np.testing.assert_array_equal(table.a, [np.nan, 1])
+
+
+def test_an_index_that_fits_again_for_each_query_keeps_what_it_was_given():
+    rows, weights = ROWS.copy(), np.ones(5)
+    measure = proxim.define("cubes", lambda x, y, *, p: (abs(x - y) ** p).sum())
+    index = proxim.fit(rows, measure, p=3, weights=weights, between="columns", missing="drop")
+    rows[1], weights[2] = 9, 9
+    query = np.array([[np.nan], [0], [0], [0], [0]])
+    assert pickle.loads(pickle.dumps(index)).distance_matrix(query).values.tolist() == [[197, 226, 372]]
+
+
+@pytest.mark.parametrize("threshold", [{"min_similarity": 90}, {"max_distance": -1}])
+def test_a_threshold_that_no_pair_can_meet_is_pointed_out(threshold):
+    with pytest.warns(UserWarning, match="No pair can meet .* from 0 to 1") as caught:
+        assert len(proxim.pairs(ROWS, measure="gower", **threshold)) == 0
+    assert caught[0].filename == __file__

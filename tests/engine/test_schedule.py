@@ -1,10 +1,13 @@
 """Threads, forks and Ctrl-C."""
 
+import gc
 import multiprocessing
 import os
 import signal
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -107,3 +110,20 @@ def test_ctrl_c_stops_long_work_and_leaves_no_thread(monkeypatch, verb, threads)
     assert len(reports) == 1 and reports[0] < 0.01
     assert set(threading.enumerate()) == before
     assert index.neighbors(np.zeros((0, 24), np.float32)).indices.shape == (0, 10)
+
+
+def test_what_failed_work_held_is_freed_with_its_error():
+    def fail(held):
+        raise KeyError
+
+    held = np.zeros(1)
+    alive, tasks = weakref.ref(held), iter([held])
+    del held
+    gc.disable()
+    try:
+        with suppress(KeyError):
+            Workers().run(tasks, 1, fail, 1)
+        del tasks
+        assert alive() is None
+    finally:
+        gc.enable()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -30,17 +29,15 @@ def contingency(x: Any, y: Any, **options: Any) -> Contingency:
     checked = read_options(options)
     first, second = (as_table(rows, id=checked.id, between=checked.between) for rows in (x, y))
     with Index(second, _TABLE, checked)._pair_job((first, second), "distance", {}) as job:
-        return counted(job, single=first.single and second.single)
+        return two_by_two(job, single=first.single and second.single)
 
 
-def counted(job: Job, *, single: bool) -> Contingency:
+def two_by_two(job: Job, *, single: bool) -> Contingency:
     """The four counts of a job's matching rows. They are whole numbers unless weighted."""
-    job, counts = copy(job), []
-    job.context = job.context._replace(single=False, min_overlap=0)
-    for formula in _CELLS:
-        job.comparison = compare(formula, job.x.operand, job.y.operand, job.context)
-        counts.append(job.paired())
-    table = np.array(counts)
-    if job.context.weights is None and not np.isnan(table).any():
+    context = job.context._replace(single=False, min_overlap=0)
+    table = np.array([job.matched(compare(formula, job.x.operand, job.y.operand, context))[0] for formula in _CELLS])
+    if undefined := int(np.isnan(table[0]).sum()):
+        job.warn(undefined, "NaN")
+    elif context.weights is None:
         table = table.astype(np.int64)
     return Contingency(*(table[:, 0].tolist() if single else table))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from proxim.api.counting import counted
+from proxim.api.counting import two_by_two
 from proxim.api.index import Index
 from proxim.api.job import Job
 from proxim.api.pipeline import Pipeline
@@ -29,7 +29,7 @@ from proxim.formula.graph import X_SIDE, Y_SIDE, X, Y, cell, column
 from proxim.formula.lowering import FINEST, WEIGHT
 from proxim.results.explanation import Explanation
 from proxim.results.labels import label_at
-from proxim.results.result import counted as count_of
+from proxim.results.result import counted
 
 Positions = NDArray[np.intp]
 
@@ -67,7 +67,7 @@ def explain(index: Index, x: Any, y: Any, options: dict[str, Any]) -> Explanatio
         notes[[None in pair for pair in zip(*values, strict=True)]] = "skipped: missing"
     entries: list[Any] = [columns, *values, types, notes.tolist(), shares.tolist()]
     if len(found) > len(chosen) and abs(found[-1]) > 0:
-        rest = f"({count_of(len(sources) - len(chosen), 'other column')})", 0, 0, "", "", found[-1]
+        rest = f"({counted(len(sources) - len(chosen), 'other column')})", 0, 0, "", "", found[-1]
         entries = [[*entry, last] for entry, last in zip(entries, rest, strict=True)]
 
     binary = measure.needs == "binary" or (measure.needs == "mixed" and set(types) <= {"binary", "presence"})
@@ -81,7 +81,7 @@ def explain(index: Index, x: Any, y: Any, options: dict[str, Any]) -> Explanatio
         (first, second),
         **dict(zip(("columns", "x", "y", "types", "notes"), entries, strict=False)),
         shares=np.array(entries[5]),
-        contingency=counted(job, single=True) if binary and complete else None,
+        contingency=two_by_two(job, single=True) if binary and complete else None,
     )
 
 

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import math
+from copy import deepcopy
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, cast, overload
 
 import numpy as np
 
-from proxim.api.job import Job, refuse_sharing
+from proxim.api.job import Job, refuse_sharing, warn_caller
 from proxim.api.options import Options, counting_number, one_of, switch
 from proxim.api.pipeline import Pipeline, Side
 from proxim.api.storage import Saved, Target, file_of, is_stored
 from proxim.catalogue.measure import Kind
 from proxim.data import Table, as_table
+from proxim.data.blocks import Numbers
+from proxim.data.grid import Grid
 from proxim.errors import InputError
 from proxim.results import Matrix, Neighbors, Pairs
 
@@ -36,7 +40,7 @@ class Index:
         self._pipeline = Pipeline(table, measure, options, lone=lone)
         # Dropping incomplete rows while comparing columns depends on the query too, so that case fits again.
         refits = self._pipeline.missing == "drop" and options.between == "columns"
-        self._source = (table, measure) if refits else None
+        self._refit = (table, options) if refits else None
         # `explain` shows rows as they were given, so the table is kept unless the prepared rows are the same numbers.
         pipeline = self._pipeline
         as_given = pipeline.encoder.plain or pipeline.reference.operand.values is table.cells
@@ -113,7 +117,11 @@ class Index:
         except OverflowError:
             limit = -math.inf if threshold < 0 else math.inf
         with self._job(X, "similarity" if max_distance is None else "distance", options, out, is_search=True) as job:
-            return job.pairs(limit, out)
+            found, (low, high) = job.pairs(limit, out), job.formula.bounds
+        if (limit > high if max_distance is None else limit < low) and not len(found):
+            given = f"{'min_similarity' if max_distance is None else 'max_distance'}={limit:g}"
+            warn_caller(f"No pair can meet {given}: the {job.kind} under {self.measure} runs from {low:g} to {high:g}.")
+        return found
 
     def explain(self, x: Any, y: Any, **options: Any) -> Explanation:
         """One pair's value, each column's share of it, and the 2x2 table of binary data.
@@ -125,14 +133,26 @@ class Index:
 
         return explain(self, x, y, options)
 
+    def _keep(self, cells: Any) -> None:
+        """Get ready for many calls, between which the caller may change `cells`, from which the rows were read."""
+        operand = self._pipeline.reference.operand
+        operand.is_kept = True
+        if any(np.may_share_memory(a, b) for a in _arrays(operand.values) for b in _arrays(cells)):
+            operand.own_memory()
+        if self._refit is not None:
+            self._refit = deepcopy(self._refit)
+
     def _table(self, data: Any) -> Table:
         return data if isinstance(data, Table) else as_table(data, between=self._pipeline.options.between)
 
     def _pipeline_for(self, *tables: Table) -> Pipeline:
-        if self._source is None:
+        if self._refit is None:
             return self._pipeline
+        (table, options), measure = self._refit, self._pipeline.measure
         unused = self._pipeline.gap_columns(tables[0]) | self._pipeline.gap_columns(tables[-1])
-        return Pipeline(*self._source, self._pipeline.options, unused=unused)
+        # The formula's own parameters are bound already.
+        parameters = {name: value for name, value in options.parameters.items() if name in measure.parameters}
+        return Pipeline(table, measure, replace(options, parameters=parameters), unused=unused)
 
     def _job(self, X: Any, kind: Kind, given: dict[str, Any], out: Any, *, is_search: bool = False) -> Job:
         options = self._pipeline.options.for_call(given)
@@ -167,3 +187,12 @@ class Index:
         pipeline = self._pipeline_for(*tables)
         first, second = map(pipeline.side, tables, pipeline.encoder.encode_pair(*tables))
         return Job(pipeline, first, second, kind, pipeline.options.for_call(given), is_search=False)
+
+
+def _arrays(held: Any) -> list[Any]:
+    """The arrays of numbers behind a table's cells or an operand's rows."""
+    if isinstance(held, Grid):
+        return [block.values for block in held.blocks if isinstance(block, Numbers)]
+    if isinstance(held, np.ndarray):
+        return [held]
+    return [held.data, held.indices, held.indptr] if hasattr(held, "indptr") else []

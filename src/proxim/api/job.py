@@ -15,7 +15,7 @@ from proxim.api.options import Options
 from proxim.api.pipeline import Pipeline, Side
 from proxim.catalogue.measure import Kind
 from proxim.engine import search
-from proxim.engine.comparison import Context, compare
+from proxim.engine.comparison import Comparison, Context, compare
 from proxim.engine.memory import require_memory
 from proxim.engine.progress import ProgressBar
 from proxim.engine.schedule import Workers
@@ -91,6 +91,13 @@ class Job:
 
     def paired(self) -> NDArray[Any]:
         """One value for each matching row; a single row is matched with every row of the other side."""
+        values, undefined = self.matched(self.comparison)
+        if undefined:
+            self.warn(undefined, "NaN")
+        return values
+
+    def matched(self, comparison: Comparison) -> tuple[NDArray[Any], int]:
+        """The same for any comparison of the two sides, with the number of NaNs in place of a warning."""
         x, y = self.x, self.y
         if x.total != y.total and 1 not in (x.total, y.total):
             raise InputError(
@@ -100,13 +107,10 @@ class Job:
         count = y.total if x.total == 1 else x.total
         left, right = _operand_rows(x, count), _operand_rows(y, count)
         if x.kept is None and y.kept is None:
-            values, undefined = self.comparison.paired(left, right)
-        else:
-            values, complete = np.full(count, np.nan, self.context.dtype), (left >= 0) & (right >= 0)
-            values[complete] = self.comparison.paired(left[complete], right[complete])[0]
-            undefined = int(np.isnan(values).sum())
-        self.warn(undefined, "NaN")
-        return values
+            return comparison.paired(left, right)
+        values, complete = np.full(count, np.nan, comparison.context.dtype), (left >= 0) & (right >= 0)
+        values[complete] = comparison.paired(left[complete], right[complete])[0]
+        return values, int(np.isnan(values).sum())
 
     def possible_neighbors(self, k: int) -> int:
         return max(0, min(k, self.y.length - (self.x is self.y)))
@@ -138,7 +142,7 @@ class Job:
         return Pairs(left, right, values, x.labels, y.labels, (x.total, y.total), x is y, self.kind, self.measure.name)
 
     def warn(self, count: int, fate: str) -> None:
-        """The call's one warning about undefined pairs, blamed on the caller's line."""
+        """The call's one warning about undefined pairs."""
         if not count or not WARNS.get():
             return
         causes = []
@@ -149,14 +153,17 @@ class Job:
             causes.append("a row is incomplete")
         if self.measure.undefined and (self.measure.needs != "mixed" or self.context.presence is not None):
             causes.append(self.measure.undefined)
-        level, frame = 1, sys._getframe()
-        while frame.f_back and frame.f_globals.get("__name__", "").startswith("proxim."):
-            level, frame = level + 1, frame.f_back
         pairs = "1 pair, which is" if count == 1 else f"{count:,} pairs, which are"
         cause = ", or ".join(causes) or "the formula has no value for them"
-        warnings.warn(
-            f"{self.measure.name} is undefined for {pairs} {fate}: {cause}.", UndefinedWarning, stacklevel=level
-        )
+        warn_caller(f"{self.measure.name} is undefined for {pairs} {fate}: {cause}.", UndefinedWarning)
+
+
+def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn, and blame the line that called proxim."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("proxim."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)
 
 
 def refuse_sharing(out: Any, *inputs: Any) -> None:

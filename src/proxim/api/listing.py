@@ -10,6 +10,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from proxim.api.options import one_of
 from proxim.catalogue import Measure, all_measures, find
 from proxim.catalogue.measure import REQUIRED
 from proxim.catalogue.registry import meanings
@@ -48,8 +49,8 @@ def measures(name: str | None = None, *, family: str | None = None) -> Catalogue
     """
     if isinstance(name, str) and name.casefold() in FAMILIES and family is None:
         family, name = name.casefold(), None
-    if family is not None and family not in FAMILIES:
-        raise InputError(f"family must be one of {', '.join(map(repr, FAMILIES))}, not {family!r}.")
+    if family is not None:
+        family = one_of("family", family, FAMILIES)
     chosen = all_measures() if name is None else (isinstance(name, str) and meanings(name)) or [find(name)]
     return Catalogue((each for each in chosen if family in (None, each.family)), detailed=name is not None)
 

@@ -124,8 +124,8 @@ class Pipeline:
             arguments = declared.arguments_for(declared.prepare, options.parameters)
             self._prepare = declared.prepare(self._reference(rows, lone, total, kept), **arguments)
         self.reference = Side(self._prepared(rows, operand), labels, total, kept, table.holds_float32)
-        if declared.is_users and (needed := columns_addressed(self.measure.trace())) > self.width:
-            raise InputError(f"{declared.name} uses column {needed - 1}, and the rows have {self.width} columns.")
+        if declared.is_users:
+            self._require_addressed_columns()
 
     @property
     def width(self) -> int:
@@ -141,6 +141,17 @@ class Pipeline:
     def gap_columns(self, table: Table) -> NDArray[np.bool_]:
         """Marks the measured columns in which this query has a gap."""
         return _has_gaps(self.encoder.encode(table), axis=0)
+
+    def _require_addressed_columns(self) -> None:
+        """x[k] in a formula must be the table's column k."""
+        name, needed = self.measure.name, columns_addressed(self.measure.trace())
+        if self.used is not None and not np.array_equal(self.used[:needed], np.arange(min(needed, self.encoder.width))):
+            raise InputError(
+                f"{name} picks columns by position, so columns 0 to {needed - 1} must all take part. "
+                "One is left out, by a weight of 0 or by a gap that drops it."
+            )
+        if needed > self.width:
+            raise InputError(f"{name} uses column {needed - 1}, and the rows have {self.width} columns.")
 
     def _learn(self, table: Table) -> Rows:
         options = self.options

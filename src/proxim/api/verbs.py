@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any, overload
 
-import numpy as np
-
 from proxim.api.index import Index
 from proxim.api.job import refuse_sharing
 from proxim.api.options import read_options
@@ -13,8 +11,6 @@ from proxim.api.shortcut import lone_pair
 from proxim.api.storage import Saved, Target, file_of, is_stored
 from proxim.catalogue.measure import Kind
 from proxim.data import as_table
-from proxim.data.blocks import Numbers
-from proxim.data.grid import Grid
 from proxim.errors import InputError
 from proxim.results import Matrix, Neighbors, Pairs
 
@@ -132,28 +128,14 @@ def _index(X: Any, Y: Any, measure: Any, given: dict[str, Any], out: Any = None,
         raise InputError(
             "A flat list is one row, and this needs a table of rows. Write [[1, 2, 3]] for one row, or "
             "[[1], [2], [3]] for one column. To compare two rows, use proxim.distance(x, y)."
+            + " For documents, use proxim.from_texts."
+            * (table.form == "categories")
         )
     index = Index(table, measure, options)
     index._file = file_of(rows)
     if keep:
-        operand = index._pipeline.reference.operand
-        operand.is_kept = True
-        if not isinstance(X, list | tuple) and _shares_memory(operand.values, table.cells):
-            operand.own_memory()
+        index._keep(None if isinstance(X, list | tuple) else table.cells)
     return index
-
-
-def _shares_memory(values: Any, cells: Any) -> bool:
-    """Whether prepared rows may still lie in the arrays that the caller passed."""
-
-    def arrays(held: Any) -> list[Any]:
-        if isinstance(held, Grid):
-            return [block.values for block in held.blocks if isinstance(block, Numbers)]
-        if isinstance(held, np.ndarray):
-            return [held]
-        return [held.data, held.indices, held.indptr] if hasattr(held, "indptr") else []
-
-    return any(np.may_share_memory(a, b) for a in arrays(values) for b in arrays(cells))
 
 
 def _paired(x: Any, y: Any, measure: Any, kind: Kind, given: dict[str, Any]) -> Any:

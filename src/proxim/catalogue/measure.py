@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Kind = Literal["distance", "similarity"]
 Needs = Literal["numbers", "binary", "categories", "mixed"]
 REQUIRED: Any = ...
+DEEPEST = 100  # formulas are compiled and pickled by recursion
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,6 +141,11 @@ def _bound(measure: Measure, arguments: tuple[tuple[str, Any], ...]) -> Measure:
     if value.per_column:
         raise InputError(f"The formula of {measure.name} gives one value per column. End it with .sum() or .max().")
     if measure.is_users:
+        if value.depth > DEEPEST:
+            raise InputError(
+                f"The formula of {measure.name} nests more than {DEEPEST} operations. "
+                "Write the term for whole rows, as in abs(x - y).sum(), and not column by column."
+            )
         if measure.symmetric and visibly_asymmetric(value):
             raise InputError(f"{measure.name} is declared symmetric, but exchanging the rows changes its value.")
         if measure.symmetric is not False and (regrouped := symmetric_form(value)) is not None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from proxim.data import Rows
 from proxim.data.sparse import with_data
+from proxim.engine.memory import require_memory
 from proxim.engine.sparse.storage import allow_fill, by_row, known_width, owners, row_widths
 from proxim.errors import InputError
 
@@ -19,6 +20,7 @@ Floats = NDArray[np.float64]
 METHODS = ("z", "range", "rescale", "max", "mean", "sd")
 CHUNK_CELLS = 2**20
 
+_BYTES_PER_COLUMN = 100  # at the peak of learning a scaling from sparse rows
 _NARROWEST = 1e-290  # a smaller spread loses digits to underflow
 _FAR_FROM_ZERO = 256  # in standardized units; beyond it, one float64 no longer holds differences to the accuracy rule
 
@@ -74,6 +76,9 @@ class _SparseStatistics(Statistics):
     """The same from the stored entries and the number of zeros."""
 
     def __init__(self, rows: Rows, axis: int) -> None:
+        if not axis:
+            width, remedy = rows.values.shape[1], "Drop the empty columns, or use a measure that learns nothing."
+            require_memory(_BYTES_PER_COLUMN * width, f"Learning the scales of {width:,} sparse columns", remedy)
         lines = rows.values if axis else rows.values.T.tocsr()
         self._axis, self._starts, self._owners = axis, lines.indptr, owners(lines)
         values = lines.data.astype(np.float64, copy=False)
@@ -157,9 +162,10 @@ class Scaling:
         """Scale the stored entries, and store the zeros that change. Columns that the reference lacks stay."""
         zero = self._apply(Rows(np.zeros(self.origin.shape)))[0].ravel()
         if len(changed := np.flatnonzero(zero)):
-            rows, columns = (changed, np.arange(width)) if axis else (np.arange(matrix.shape[0]), changed)
             remedy = 'standardize="sd" and "range" leave zeros as they are.'
-            allow_fill(len(rows), len(columns), "Standardizing this way", remedy)
+            height, breadth = (len(changed), width) if axis else (matrix.shape[0], len(changed))
+            allow_fill(height, breadth, "Standardizing this way", remedy)
+            rows, columns = (changed, np.arange(width)) if axis else (np.arange(matrix.shape[0]), changed)
             matrix = _storing(matrix, rows, columns)
         lines = owners(matrix) if axis else matrix.indices
         parts: list[Any] = [

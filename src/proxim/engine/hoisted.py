@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from proxim.engine.memory import require_room_for_copy
 from proxim.engine.operand import Arrays
 from proxim.engine.routine import Layout, evaluate
 from proxim.engine.schedule import Workers
@@ -31,6 +32,8 @@ def compute_hoisted(
     """Evaluate these expressions for each of `count` rows, which `arguments` holds as side X."""
     kernel = compile_kernel(_write_hoisted, planes, scalars, layout)
     dtype, width = f"f{layout.work.bits // 8}", arguments["stride"]
+    if planes:
+        require_room_for_copy(len(planes) * count * width * layout.work.bits // 8)
     arrays = {f"plane{n}": np.empty((count, width), dtype) for n in range(len(planes))}
     arrays["scalars"] = np.zeros((len(scalars), count + PADDING), dtype)
     arguments = arguments | arrays

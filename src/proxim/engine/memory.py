@@ -25,3 +25,9 @@ def require_memory(size: int, what: str, remedy: str) -> None:
     """Raise an InputError if `size` bytes are not free."""
     if size > _ALWAYS_FITS and size > (free := available_bytes()):
         raise InputError(f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {remedy}")
+
+
+def require_room_for_copy(size: int) -> None:
+    """The same for `size` bytes of rows in the form that a kernel reads."""
+    if size > _ALWAYS_FITS:
+        require_memory(size, "A working copy of the rows", "Pass them as a .npy file, which is read in blocks.")

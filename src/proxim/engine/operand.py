@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from proxim.engine.memory import require_room_for_copy
 from proxim.engine.schedule import Workers
 from proxim.engine.survey import Survey, survey
 from proxim.formula.lowering import Setting
@@ -41,9 +42,8 @@ class Operand:
         return Operand, (self.values, self.remainder, 1), (None, {"is_kept": self.is_kept})
 
     def own_memory(self) -> None:
-        """Keep the rows for many calls, in a copy that the caller cannot change. A memory map stays where it is."""
-        self.is_kept = True
-        if not is_mapped(self.values):
+        """Hold the rows in a copy that the caller cannot change. A memory map stays where it is."""
+        if not _is_mapped(self.values):
             self.values = self.values.copy()
 
     def take(self, rows: slice | NDArray[np.intp]) -> Operand:
@@ -68,11 +68,15 @@ class Operand:
             return self.derived((setting.single, setting.gaps), lambda: self._bits(setting))
         values = self.values
         if not setting.single and values.itemsize != 8:
-            values = self.derived("float64", lambda: self.values.astype(np.float64))
+            values = self.derived("float64", self._widened)
         if not setting.remainder:
             return {"values": values}
         remainder = np.zeros(values.shape) if self.remainder is None else self.remainder
         return {"values": values, "remainder": np.ascontiguousarray(remainder, np.float64)}
+
+    def _widened(self) -> Any:
+        require_room_for_copy(8 * self.values.size)
+        return self.values.astype(np.float64)
 
     def _bits(self, setting: Setting) -> Arrays:
         def pack(bits: NDArray[np.bool_]) -> NDArray[Any]:
@@ -86,7 +90,7 @@ class Operand:
         return arrays
 
 
-def is_mapped(values: Any) -> bool:
+def _is_mapped(values: Any) -> bool:
     """Whether an array is a view of a file."""
     while isinstance(values, np.ndarray) and not isinstance(values, np.memmap):
         values = values.base

@@ -111,7 +111,10 @@ class Workers(NamedTuple):
             # The caller may close or delete the output next, so no kernel may still be writing to it.
             for helper in filter(threading.Thread.is_alive, helpers):
                 helper.join()
-            raise errors[0]
+            try:
+                raise errors[0]
+            finally:
+                errors.clear()  # The traceback leads back to this list, which would keep a failed job's memory.
         return sum(totals)
 
 

@@ -9,48 +9,48 @@ from collections.abc import Callable
 from typing import Any
 
 from proxim.errors import InputError
-from proxim.formula.graph import NAN, Expr, Operand, condition, node, number, rewrite, walk
+from proxim.formula.graph import NAN, Expr, ExprLike, condition, node, number, rewrite, walk
 
 SMALLEST_NORMAL = sys.float_info.min
 LONGEST_PRODUCT = 64  # higher whole powers cost less through exp and log
 
 
-def where(test: Operand, if_true: Operand, if_false: Operand) -> Expr:
+def where(test: ExprLike, if_true: ExprLike, if_false: ExprLike) -> Expr:
     """`if_true` where the test holds, else `if_false`."""
     return node("where", condition(test), number(if_true), number(if_false))
 
 
-def minimum(a: Operand, b: Operand) -> Expr:
+def minimum(a: ExprLike, b: ExprLike) -> Expr:
     """The smaller of two values."""
     return node("minimum", *_constant_last(a, b))
 
 
-def maximum(a: Operand, b: Operand) -> Expr:
+def maximum(a: ExprLike, b: ExprLike) -> Expr:
     """The larger of two values."""
     return node("maximum", *_constant_last(a, b))
 
 
-def _constant_last(a: Operand, b: Operand) -> tuple[Expr, Expr]:
+def _constant_last(a: ExprLike, b: ExprLike) -> tuple[Expr, Expr]:
     # The one-instruction minimum and maximum keep a NaN only from their first argument.
     return (number(a), number(b)) if isinstance(a, Expr) else (number(b), number(a))
 
 
-def ratio(top: Operand, bottom: Operand, *, empty: float) -> Expr:
+def ratio(top: ExprLike, bottom: ExprLike, *, empty: float) -> Expr:
     """`top / bottom`, or `empty` where the bottom is 0."""
     return where(number(bottom) == 0, empty, number(top) / bottom)
 
 
-def sqrt(a: Operand) -> Expr:
+def sqrt(a: ExprLike) -> Expr:
     """The square root."""
     return node("sqrt", number(a))
 
 
-def exp(a: Operand) -> Expr:
+def exp(a: ExprLike) -> Expr:
     """e to the power of a."""
     return node("exp", number(a))
 
 
-def log(a: Operand) -> Expr:
+def log(a: ExprLike) -> Expr:
     """The natural logarithm."""
     a = number(a)
     subnormal = a < SMALLEST_NORMAL
@@ -58,7 +58,7 @@ def log(a: Operand) -> Expr:
     return where((a > 0) & (a < math.inf), finite, where(a == 0, -math.inf, where(a > 0, a, NAN)))
 
 
-def log1p(a: Operand) -> Expr:
+def log1p(a: ExprLike) -> Expr:
     """log(1 + a), accurate for small a."""
     rounded = 1 + number(a)
     return where((rounded == 1) | (rounded == math.inf), a, log(rounded) * (a / (rounded - 1)))
@@ -74,7 +74,7 @@ def ordinary_power(size: Expr, p: float) -> Expr:
     return power(size, p) if p % 0.5 == 0 else node("tabled_power", size, number(p))
 
 
-def power(base: Operand, exponent: Operand) -> Expr:
+def power(base: ExprLike, exponent: ExprLike) -> Expr:
     """`base ** exponent`, by multiplication where the exponent allows."""
     base, exponent = number(base), number(exponent)
     if exponent.op != "constant":
@@ -106,17 +106,17 @@ def root(a: Expr, degree: float) -> Expr:
     return where(abs(correction) < 1e-9, rough + rough * correction, rough)
 
 
-def sign(a: Operand) -> Expr:
+def sign(a: ExprLike) -> Expr:
     """-1, 0 or 1."""
     return where(number(a) > 0, 1, where(number(a) < 0, -1, a))
 
 
-def arctan(a: Operand) -> Expr:
+def arctan(a: ExprLike) -> Expr:
     """The inverse tangent."""
     return node("atan", number(a))
 
 
-def sinpi(a: Operand) -> Expr:
+def sinpi(a: ExprLike) -> Expr:
     """sin(pi a)."""
     return node("sinpi", number(a))
 
@@ -153,7 +153,7 @@ def propagating_nan(value: Expr) -> Expr:
         if expr.op not in ("minimum", "maximum", "max"):
             return expr
         last = expr.args[-1]
-        if not any(part.op in ("div", "sqrt") or part is NAN for part in walk(last)):
+        if not any(part.op in ("div", "sqrt", "exp") or part is NAN for part in walk(last)):
             return expr
         return where((last != last).sum() > 0 if expr.op == "max" else last != last, NAN, expr)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from proxim.errors import InputError
 
-Operand: TypeAlias = "Expr | float"
+ExprLike: TypeAlias = "Expr | float"
 
 X_SIDE, Y_SIDE = 1, 2
 BOTH_SIDES = X_SIDE | Y_SIDE
@@ -52,8 +52,8 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
 """What each elementwise operation means."""
 
 
-def _arithmetic(op: str, *, reflected: bool = False) -> Callable[[Expr, Operand], Expr]:
-    def apply(self: Expr, other: Operand) -> Expr:
+def _arithmetic(op: str, *, reflected: bool = False) -> Callable[[Expr, ExprLike], Expr]:
+    def apply(self: Expr, other: ExprLike) -> Expr:
         return node(op, number(other), number(self)) if reflected else node(op, number(self), number(other))
 
     return apply
@@ -72,12 +72,13 @@ class Expr:
     Equal expressions are the same object, so they serve as dictionary keys although `==` builds a comparison.
     """
 
-    __slots__ = ("__weakref__", "args", "detail", "op", "per_column", "sides")
+    __slots__ = ("__weakref__", "args", "depth", "detail", "op", "per_column", "sides")
     op: str
     args: tuple[Expr, ...]
     detail: Any
     sides: int
     per_column: bool
+    depth: int
 
     __add__, __radd__ = _arithmetic("add"), _arithmetic("add", reflected=True)
     __sub__, __rsub__ = _arithmetic("sub"), _arithmetic("sub", reflected=True)
@@ -96,10 +97,10 @@ class Expr:
     __float__ = _untraceable("use the math module or float()", "Write np.sqrt, np.log, np.exp and so on.")
     __array__ = _untraceable("turn them into arrays", "They already behave like arrays: use them as they are.")
 
-    def __eq__(self, other: Operand) -> Expr:  # type: ignore[override]
+    def __eq__(self, other: ExprLike) -> Expr:  # type: ignore[override]
         return node("eq", number(self), number(other))
 
-    def __ne__(self, other: Operand) -> Expr:  # type: ignore[override]
+    def __ne__(self, other: ExprLike) -> Expr:  # type: ignore[override]
         return node("ne", number(self), number(other))
 
     def __neg__(self) -> Expr:
@@ -108,16 +109,16 @@ class Expr:
     def __abs__(self) -> Expr:
         return node("abs", number(self))
 
-    def __and__(self, other: Operand) -> Expr:
+    def __and__(self, other: ExprLike) -> Expr:
         return node("and", condition(self), condition(other))
 
-    def __or__(self, other: Operand) -> Expr:
+    def __or__(self, other: ExprLike) -> Expr:
         return node("or", condition(self), condition(other))
 
     def __invert__(self) -> Expr:
         return node("not", condition(self))
 
-    def __pow__(self, exponent: Operand) -> Expr:
+    def __pow__(self, exponent: ExprLike) -> Expr:
         return self._numpy("power", self, exponent)
 
     def __rpow__(self, base: float) -> Expr:
@@ -133,11 +134,11 @@ class Expr:
 
     def sum(self) -> Expr:
         """The sum over the columns. Weights and gaps are applied to it for you."""
-        return node("sum", number(self))
+        return self._over_columns("sum")
 
     def mean(self) -> Expr:
         """The mean over the columns."""
-        return node("mean", number(self))
+        return self._over_columns("mean")
 
     def own_mean(self) -> Expr:
         """The unweighted mean over the columns that this row has, whatever the other row lacks."""
@@ -145,11 +146,15 @@ class Expr:
 
     def max(self) -> Expr:
         """The largest value over the columns."""
-        return node("max", number(self))
+        return self._over_columns("max")
 
     def min(self) -> Expr:
         """The smallest value over the columns."""
         return -(-self).max()
+
+    def _over_columns(self, op: str) -> Expr:
+        """A single number from the rows stays as it is, as in NumPy. A constant stands for a row of itself."""
+        return number(self) if self.sides and not self.per_column else node(op, number(self))
 
     @property
     def size(self) -> Expr:
@@ -194,6 +199,7 @@ def _intern(op: str, args: tuple[Expr, ...], detail: Any) -> Expr:
         for arg in args:
             found.sides |= arg.sides
         found.per_column = op in ("cell", "column") or (op not in REDUCTIONS and any(arg.per_column for arg in args))
+        found.depth = max((arg.depth + 1 for arg in args), default=0)
         _interned[key] = found
     return found
 
@@ -217,7 +223,7 @@ def node(op: str, *args: Expr, detail: Any = None) -> Expr:
     return _intern(op, args, detail)
 
 
-def number(value: Operand) -> Expr:
+def number(value: ExprLike) -> Expr:
     """The value as a numeric expression; a condition counts as 1 or 0."""
     if isinstance(value, Expr):
         return node("where", value, number(1), number(0)) if value.is_condition else value
@@ -229,7 +235,7 @@ def number(value: Operand) -> Expr:
     return _intern("constant", (), float(value))
 
 
-def condition(value: Operand) -> Expr:
+def condition(value: ExprLike) -> Expr:
     """The value as a condition; a number is true unless it is 0."""
     if isinstance(value, Expr):
         return value if value.is_condition else value != 0

@@ -38,7 +38,7 @@ class StoredIndex(Index):
     _in_memory = False
 
     def __init__(self, rows: Source, measure: Any, options: Options, runner: Runner) -> None:
-        self._rows, self._source, self._original = rows, None, None
+        self._rows, self._refit, self._original = rows, None, None
         self._pipeline, has_read = learn_pipeline(rows, measure, options, runner)
         self._blocks: Blocks | None = None
         # Fitting reads the rows once. If that pass went to learning, the prepared rows are checked on first use.
