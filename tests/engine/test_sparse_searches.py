@@ -11,7 +11,7 @@ import proxim
 from proxim import catalogue
 from proxim.engine.sparse import searching
 from proxim.engine.sparse.filters import may_be_wanted
-from proxim.engine.sparse.splitting import sparse_plan
+from proxim.engine.sparse.planning import sparse_plan
 from proxim.formula.graph import walk
 from proxim.formula.lowering import Setting, lower
 

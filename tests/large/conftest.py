@@ -8,13 +8,13 @@ import pytest
 
 import proxim
 from proxim.api import storage
-from proxim.api.large import matrices, searches, sources
+from proxim.api.large import matrices, pieces, searches
 
 
 @pytest.fixture(autouse=True)
 def tiny_blocks(monkeypatch):
     monkeypatch.setattr(storage, "LOADED_CELLS", 0)
-    monkeypatch.setattr(sources, "BLOCK_CELLS", 1024)
+    monkeypatch.setattr(pieces, "BLOCK_CELLS", 1024)
     monkeypatch.setattr(matrices, "TILE_SIDE", 70)
     monkeypatch.setattr(searches, "BAND_ENTRIES", 700)
 

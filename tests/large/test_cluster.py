@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 from scipy import sparse
 
 import proxim
-from proxim.api.large import searches, sources
+from proxim.api.large import pieces, searches
 from proxim.api.large.cluster import Cluster
 from proxim.engine.progress import ProgressBar
 
@@ -44,7 +44,7 @@ def test_dense(client, rows, tmp_path, same):
 
 
 def test_screened_searches_in_both_directions(client, same, monkeypatch):
-    monkeypatch.setattr(sources, "BLOCK_CELLS", 2**22)
+    monkeypatch.setattr(pieces, "BLOCK_CELLS", 2**22)
     rows = np.random.default_rng(3).integers(0, 3, (6000, 24)).astype(np.float32)
     same(lambda: proxim.neighbors(rows, k=3, client=client), lambda: proxim.neighbors(rows, k=3))
 
@@ -64,7 +64,7 @@ def test_a_users_own_measure(client, rows, tmp_path, same):
 
 
 def test_a_dask_array_is_learnt_once_and_never_gathers(client, same, monkeypatch):
-    monkeypatch.setattr(sources, "BLOCK_CELLS", 2**18)
+    monkeypatch.setattr(pieces, "BLOCK_CELLS", 2**18)
     rows = np.random.default_rng(4).normal(size=(60_000, 3)) * [1, 10, 100]
     here, received, finish = os.getpid(), [], Cluster._finish
 

@@ -82,8 +82,8 @@ def test_free_space_is_checked_first(rows, tmp_path, monkeypatch, name):
 
 KILLED = """
 import os, signal, sys, numpy as np, proxim
-from proxim.api.large import blocks, matrices, sources
-sources.BLOCK_CELLS, matrices.TILE_SIDE, left, compare = 1024, 70, iter(range(4, -1, -1)), blocks.How.compare
+from proxim.api.large import blocks, matrices, pieces
+pieces.BLOCK_CELLS, matrices.TILE_SIDE, left, compare = 1024, 70, iter(range(4, -1, -1)), blocks.How.compare
 blocks.How.compare = lambda *arguments: compare(*arguments) if next(left) else os.kill(os.getpid(), signal.SIGKILL)
 proxim.distance_matrix(np.load(sys.argv[1]), out=sys.argv[2])
 """

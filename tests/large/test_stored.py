@@ -12,7 +12,8 @@ from scipy.spatial.distance import cdist
 
 import proxim
 from proxim.api import storage
-from proxim.api.large import sources
+from proxim.api.large import pieces
+from proxim.api.large.sources.arrays import NpySource
 from proxim.catalogue import standardizing
 
 
@@ -66,7 +67,7 @@ def test_what_is_learnt_and_what_is_undefined(rows, tmp_path, same, options):
 
 
 def test_statistics_in_chunks_are_scipys(tmp_path, same, monkeypatch):
-    monkeypatch.setattr(sources, "BLOCK_CELLS", 2**15)
+    monkeypatch.setattr(pieces, "BLOCK_CELLS", 2**15)
     rows = np.random.default_rng(2).normal(size=(5000, 4)) @ np.triu(np.ones((4, 4))) + np.arange(5000)[:, None] / 900
     source = stored_as("path", rows, tmp_path)
     for name, theirs, learnt in [
@@ -113,8 +114,8 @@ def test_small_files_and_columns_are_loaded(mixed, rows, tmp_path, same, monkeyp
 
 @pytest.mark.parametrize("measure", ["euclidean", "mahalanobis", "standardized_euclidean", "gower"])
 def test_fitting_reads_each_row_once(rows, tmp_path, monkeypatch, measure):
-    reads, read = Counter(), sources._Npy._read
-    monkeypatch.setattr(sources._Npy, "_read", lambda self, a, b: reads.update(range(a, b)) or read(self, a, b))
+    reads, read = Counter(), NpySource._read
+    monkeypatch.setattr(NpySource, "_read", lambda self, a, b: reads.update(range(a, b)) or read(self, a, b))
     proxim.fit(stored_as("path", rows, tmp_path), measure)
     assert [reads[row] for row in range(64, 150)] == [1] * 86
 

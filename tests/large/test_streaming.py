@@ -92,6 +92,7 @@ def test_the_zarr_layout(mixed, tmp_path):
     ("verb", "options"),
     [("neighbors", {"k": 9}), ("pairs", {"max_distance": 0.4}), ("pairs", {"max_distance": -1})],
 )
+@pytest.mark.filterwarnings("ignore:No pair can meet")
 def test_searches_write_what_save_would(mixed, rows, tmp_path, name, verb, options):
     for index, X in [(proxim.fit(mixed, missing="drop"), None), (proxim.fit(rows, "gower"), rows[:100])]:
         search, saved = getattr(index, verb), tmp_path / f"saved-{name}"

@@ -5,6 +5,7 @@ registry      names and aliases
 parts         pieces that several formulas share
 preparation   steps before a formula that need whole tables or sorting: whitening, ranks, coordinates
 standardizing SPSS's six ways to put columns or rows on one scale
+moments       column statistics that can be gathered piece by piece
 """
 
 from proxim.catalogue import binary, counts, mixed, numbers

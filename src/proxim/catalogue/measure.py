@@ -67,6 +67,7 @@ class Measure:
 
     @property
     def is_users(self) -> bool:
+        """Whether it came from `proxim.define`."""
         return self.family == "your own"
 
     @cached_property
@@ -98,6 +99,7 @@ class Measure:
         return number(self.function(*(four_counts(X, Y) if self.needs == "binary" else (X, Y)), **arguments))
 
     def has(self, kind: Kind) -> bool:
+        """Whether the measure has this form: a similarity that can exceed 1 has no distance."""
         return kind == self.kind or kind == "similarity" or self.bounds[1] <= 1
 
     def formula(self, kind: Kind) -> Formula:

@@ -56,7 +56,7 @@ class Comparison:
         self.formula, self.x, self.y, self.context = formula, x, y, context
         self.survey = x.survey if x is y else x.survey | y.survey
         self.setting = setting = self._choose_setting()
-        self.plan = lower(formula, setting)
+        self.plan = self.pair_plan = lower(formula, setting)
         long_rows = setting.single and not setting.packed and y.width > LONGEST_SINGLE_SUM
         self.layout = Layout(self._choose_reader(), F32 if setting.single else F64, setting.packed, long_rows)
         finest = math.log2(self.survey.smallest) - (24 if setting.single else 53)
@@ -137,7 +137,7 @@ class Comparison:
         columns = self.arguments["stride"]
         if self.layout.reader is not DenseReader:
             kernel = compile_kernel(write_pair_by_pair, self.plan, self.layout, sink.port)
-            return self.block_work(kernel, sink, {}, 16 * columns), 40 * columns
+            return self.block_work(kernel, sink, {}, self.layout.reader.scratch_per_column * columns), 40 * columns
         hoisted = hoist(self.plan)
         if hoisted.planes or hoisted.scalars:
             self._add("x.", self.hoisted(self.x, hoisted.planes, hoisted.scalars))
@@ -158,18 +158,11 @@ class Comparison:
 
         return work
 
-    def run_blocks(
-        self, kernel: Kernel, sink: Sink, whole: Block, cycles_per_pair: float, extra: dict[str, Any], scratch: int
-    ) -> int:
-        """Run such a kernel over the whole, on the call's threads."""
-        work = self.block_work(kernel, sink, extra, scratch)
-        return self.context.workers.over_blocks(whole, sink.port.half, cycles_per_pair, work)
-
     def paired(self, left: NDArray[np.int64], right: NDArray[np.int64]) -> tuple[NDArray[Any], int]:
         """The value of row left[n] of x and row right[n] of y for each n, and how many were undefined."""
         out = np.empty(len(left), self.context.dtype)
-        kernel = compile_kernel(write_paired, self.plan, self.layout, self.context.single)
-        scratch = 0 if self.layout.reader is DenseReader else 16 * self.y.width
+        kernel = compile_kernel(write_paired, self.pair_plan, self.layout, self.context.single)
+        scratch = self.layout.reader.scratch_per_column * self.y.width
 
         def work(start: int, stop: int) -> int:
             arguments = {**self.arguments, "left": left, "right": right, "out": out, "start": start, "stop": stop}

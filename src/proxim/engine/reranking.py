@@ -71,6 +71,7 @@ class RerankingReader(DenseReader):
     """Reads one pair's ranks among its shared columns, which it first writes to scratch memory."""
 
     lanes = 1
+    scratch_per_column = 16
     weighted = False
 
     def __init__(self, fn: Function, layout: Layout, rows: dict[int, list[Value]]) -> None:

@@ -51,6 +51,7 @@ class DenseReader:
     """
 
     lanes = 8  # enough pairs in flight to cover an addition's latency
+    scratch_per_column = 0  # bytes
 
     def __init__(self, fn: Function, layout: Layout, rows: dict[int, list[Value]]) -> None:
         self.fn, self.layout, self.rows = fn, layout, rows

@@ -18,7 +18,8 @@ Progress = Callable[[float], None]
 
 # Work is estimated in processor cycles.
 _WORTH_A_THREAD = 400_000
-_LONGEST_BLOCK = 50_000_000
+ONE_BLOCK = 2 * _WORTH_A_THREAD  # less is not cut up
+LONGEST_BLOCK = 50_000_000
 _MOST_THREADS = 1024
 _BLOCKS_PER_THREAD = 8
 _TALLEST_BAND = 768
@@ -53,10 +54,10 @@ class Workers(NamedTuple):
     def over_rows(self, count: int, cycles_each: float, work: Callable[[int, int], int | None]) -> int:
         """Call `work(start, stop)` on pieces of range(count), and add up what it returns."""
         cycles = count * cycles_each
-        if cycles < 2 * _WORTH_A_THREAD:
+        if cycles < ONE_BLOCK:
             return work(0, count) or 0
         threads = self.for_work(cycles)
-        step = math.ceil(count / max(threads * 4, cycles / _LONGEST_BLOCK))
+        step = math.ceil(count / max(threads * 4, cycles / LONGEST_BLOCK))
         pieces = ((start, min(start + step, count)) for start in range(0, count, step))
         return self.run(pieces, math.ceil(count / step), lambda piece: work(*piece), threads)
 
@@ -67,10 +68,10 @@ class Workers(NamedTuple):
         cycles = (rows + 10) * columns * cycles_each * (0.5 if half else 1)
         if not rows or not columns:
             return 0
-        if cycles < 2 * _WORTH_A_THREAD:
+        if cycles < ONE_BLOCK:
             return work(whole)
         threads = self.for_work(cycles)
-        pairs = min(_LONGEST_BLOCK, cycles / (threads * _BLOCKS_PER_THREAD)) / cycles_each
+        pairs = min(LONGEST_BLOCK, cycles / (threads * _BLOCKS_PER_THREAD)) / cycles_each
         height = _evenly(rows, min(_TALLEST_BAND, max(_SHORTEST_SIDE, math.sqrt(pairs) / 4, pairs / columns)))
         width = _evenly(columns, max(_SHORTEST_SIDE, pairs / (height + 10)))
         count = math.ceil(rows / height) * math.ceil(columns / width)

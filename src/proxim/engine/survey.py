@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,10 +46,7 @@ def survey(values: NDArray[Any], workers: Workers) -> Survey:
         parts.append(Survey(largest, smallest, lowest < 0, gaps > 0))
 
     workers.over_rows(values.size, values.itemsize / 8, scan)
-    whole = parts.pop()
-    for part in parts:
-        whole |= part
-    return whole
+    return reduce(Survey.__or__, parts)
 
 
 def _write_survey(fn: Function, bits: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from proxim.api.large.sources import overlaps
+from proxim.api.large.pieces import overlaps
 from proxim.files.matrix_writers import MatrixHeader
 from proxim.results.layout import allocate, spans
 

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from proxim.api.large import sources
+from proxim.api.large import pieces
 from proxim.api.large.learning import portable
-from proxim.api.large.sources import Source, concatenated, overlaps, table_of
+from proxim.api.large.pieces import concatenated, overlaps, table_of
+from proxim.api.large.sources import Source
 from proxim.api.large.tasks import Constant, Fold, Runner, Task, joined, only
 from proxim.api.pipeline import Pipeline, Side
 from proxim.engine.comparison import Comparison, Context, compare
@@ -40,7 +41,7 @@ class Blocks(NamedTuple):
     @property
     def tallest(self) -> int:
         """The most rows that a block should hold."""
-        return max(1, int(sources.BLOCK_CELLS // max(1, self.cells_per_row)))
+        return max(1, int(pieces.BLOCK_CELLS // max(1, self.cells_per_row)))
 
     def cut(self, height: int) -> Blocks:
         """The same rows in blocks of another height."""
@@ -51,7 +52,7 @@ class Blocks(NamedTuple):
                 tasks.append(Task(partial(operand.take, slice(start, stop)), homebound=True))
             else:
                 numbers, shares = zip(*overlaps(self.edges, start, stop), strict=True)
-                tasks.append(Task(partial(_rows_between, shares), *(self.tasks[n] for n in numbers)))
+                tasks.append(Task(partial(_stacked_shares, shares), *(self.tasks[n] for n in numbers)))
         return self._replace(edges=edges, tasks=tasks)
 
     def spread(self, height: int) -> Blocks:
@@ -69,7 +70,7 @@ def _detached(blocks: Blocks, height: int) -> tuple[list[int], list[Task]]:
     return blocks._replace(side=blocks.side._replace(operand=blocks.side.operand.take(slice(None)))).cut(height)[1:3]
 
 
-def _rows_between(shares: Iterable[slice], *blocks: Operand) -> Operand:
+def _stacked_shares(shares: Iterable[slice], *blocks: Operand) -> Operand:
     return stacked([block.take(share) for block, share in zip(blocks, shares, strict=True)])
 
 
@@ -194,8 +195,8 @@ class Tiling:
         for block, share in overlaps(self.x.edges, start, stop):
             first, last = self.x.edges[block] + share.start, self.x.edges[block] + share.stop
             while first < last:
-                pieces = -(-(last - first) // max(1, height()))
-                yield (band := Band(block, first, first - (first - last) // pieces))
+                count = -(-(last - first) // max(1, height()))
+                yield (band := Band(block, first, first - (first - last) // count))
                 first = band.stop
 
     def fold(self, band: Band, work: Callable[..., Any], merge: Callable[..., Any], *, half: bool = False) -> Fold:

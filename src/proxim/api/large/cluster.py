@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 from dask.sizeof import sizeof
 from distributed.comm.core import CommClosedError
 
-from proxim.api.large.sources import Partition
+from proxim.api.large.sources.partitions import Partition
 from proxim.api.large.tasks import Fold, Runner, Task, only
 from proxim.engine.operand import Operand
 from proxim.engine.progress import ProgressBar

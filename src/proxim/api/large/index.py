@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from proxim.api.index import Index
 from proxim.api.large.blocks import Blocks, stored
 from proxim.api.large.learning import learn_pipeline
-from proxim.api.large.sources import Source, open_source, table_of
+from proxim.api.large.pieces import table_of
+from proxim.api.large.sources import Source, open_source
 from proxim.api.large.tasks import Runner, runner_for
 from proxim.api.options import Options
 from proxim.api.storage import file_of

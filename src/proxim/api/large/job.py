@@ -13,9 +13,11 @@ from proxim.api.index import Index
 from proxim.api.job import Job
 from proxim.api.large import matrices, searches
 from proxim.api.large.blocks import Blocks, Tiling, in_memory, stored
+from proxim.api.large.disk import release_pages, require_disk, require_disk_for_map
 from proxim.api.large.index import StoredIndex
+from proxim.api.large.matrix_files import to_file
 from proxim.api.large.searches import Found
-from proxim.api.large.sources import open_source, release_pages
+from proxim.api.large.sources import open_source
 from proxim.api.large.tasks import Runner, runner_for
 from proxim.api.options import Options
 from proxim.api.pipeline import Pipeline
@@ -66,7 +68,7 @@ class BlockJob(Job):
         if _is_file(out):
             rows, columns = (label_array(or_positions(side.kept_labels, side.length)) for side in (self.x, self.y))
             facts = np.dtype(self.context.dtype), self.kind, self.measure.name, self.formula.bounds, condensed
-            values, undefined = matrices.to_file(tiling, runner, out, MatrixHeader(rows, columns, *facts), diagonal)
+            values, undefined = to_file(tiling, runner, out, MatrixHeader(rows, columns, *facts), diagonal)
         else:
             values = self._room(shape, out)
             undefined = matrices.to_array(tiling, runner, values, diagonal)
@@ -84,7 +86,7 @@ class BlockJob(Job):
         if not isinstance(out, tuple) or len(out) != 2:
             raise InputError("For neighbors, out is a path, or a pair of arrays: (indices, values).")
         for array, dtype in zip(out, (np.int64, self.context.dtype), strict=True):
-            matrices.require_disk_for_map(self._fillable(array, (x.total, k), dtype))
+            require_disk_for_map(self._fillable(array, (x.total, k), dtype))
         indices, values = out
         if np.may_share_memory(indices, values):
             raise InputError("The two arrays in out overlap. Pass one for the indices and another for the values.")
@@ -130,7 +132,7 @@ class BlockJob(Job):
             {"kind": self.kind, "measure": self.measure.name},
         )
         writer = long_writer(out, header)
-        matrices.require_disk(file_of(out), 32 * expected)
+        require_disk(file_of(out), 32 * expected)
 
         def put(left: NDArray[Any], right: NDArray[Any], values: NDArray[Any]) -> None:
             nonlocal count

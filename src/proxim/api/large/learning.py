@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from proxim.api.large.sources import Source, concatenated, rows_at, table_of
+from proxim.api.large.pieces import concatenated, rows_at, table_of
+from proxim.api.large.sources import Source
 from proxim.api.large.tasks import Constant, Fold, Runner, Task
 from proxim.api.options import Options
 from proxim.api.pipeline import Pipeline, choose_measure

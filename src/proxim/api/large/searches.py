@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxim.api.large.blocks import Band, Blocks, How, Tile, Tiling, stacked
-from proxim.api.large.sources import block_height
+from proxim.api.large.pieces import block_height
 from proxim.api.large.tasks import Fold, Runner
 from proxim.engine import search
 from proxim.engine.comparison import Comparison

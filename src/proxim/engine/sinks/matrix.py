@@ -15,7 +15,7 @@ class _MatrixPort(Port):
     def accept(self, i: Value, j: Value, values: Value, valid: Value) -> None:
         fn = i.fn
         out = fn.array("out", self.type)
-        (out + ((i - fn.integer("first_row")) * fn.extent("out", 1) + j)).store(values, valid)
+        (out + (i * fn.extent("out", 1) + j)).store(values, valid)
 
     def tile_done(self, i0: Value, i1: Value, j0: Value, j1: Value) -> None:
         if not self.half:
@@ -29,12 +29,12 @@ class _MatrixPort(Port):
 
 
 class MatrixSink(Sink):
-    """Fills `out`, whose first row is row `first_row` of X. With `mirrored`, half is computed and half copied."""
+    """Fills `out`. With `mirrored`, half is computed and half copied."""
 
     tile_rows = 48
 
-    def __init__(self, out: NDArray[Any], *, mirrored: bool = False, first_row: int = 0) -> None:
-        super().__init__(_MatrixPort(out.itemsize == 4, mirrored), {"out": out, "first_row": first_row})
+    def __init__(self, out: NDArray[Any], *, mirrored: bool = False) -> None:
+        super().__init__(_MatrixPort(out.itemsize == 4, mirrored), {"out": out})
 
 
 class _CondensedPort(Port):

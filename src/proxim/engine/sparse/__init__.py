@@ -1,6 +1,7 @@
 """The same formulas on sparse rows.
 
 comparison  the front, which picks among the kernels below and cuts their work into blocks
+planning    a plan rewritten for sparse rows
 splitting   a plan's sums as each row's own totals plus sums over the columns that both rows store
 merging     the formula for one pair, by a merge join; and what depends on one row alone
 postings    the inverted index

@@ -7,8 +7,9 @@ from proxim.engine.routine import Layout, pair_values, settle_doubts
 from proxim.engine.sinks.base import Port
 from proxim.engine.sparse.filters import may_be_wanted
 from proxim.engine.sparse.merging import first_at_least, hoisted_scalars
+from proxim.engine.sparse.planning import SparsePlan
 from proxim.engine.sparse.scanning import cell_type, entry_scope
-from proxim.engine.sparse.splitting import SHARED, SparsePlan
+from proxim.engine.sparse.splitting import SHARED
 from proxim.formula.cutoffs import CUTOFF
 from proxim.formula.graph import X_SIDE, Expr, X, Y, node
 from proxim.jit import emit

@@ -16,21 +16,21 @@ from proxim.engine.comparison import Comparison, Context
 from proxim.engine.delivery import write_pair_by_pair
 from proxim.engine.hoisted import PADDING
 from proxim.engine.operand import Arrays, Operand
-from proxim.engine.routine import DenseReader, write_paired
-from proxim.engine.schedule import Block, Workers
+from proxim.engine.routine import DenseReader
+from proxim.engine.schedule import LONGEST_BLOCK, ONE_BLOCK, Block, Workers
 from proxim.engine.sinks.base import Sink
 from proxim.engine.sparse import scanning
 from proxim.engine.sparse.merging import SparseReader, write_hoisted
+from proxim.engine.sparse.planning import sparse_plan
 from proxim.engine.sparse.postings import SPARE, Columns, Postings
 from proxim.engine.sparse.searching import pruned_search
-from proxim.engine.sparse.splitting import LONGEST_RUN, sparse_plan
+from proxim.engine.sparse.splitting import LONGEST_RUN
 from proxim.engine.sparse.storage import by_row, filled
 from proxim.formula.graph import Expr
 from proxim.formula.lowering import Formula
 from proxim.jit.compiler import compile_kernel
 
 # Work is estimated in processor cycles.
-_ONE_BLOCK, _LONGEST_BLOCK = 800_000, 50_000_000
 _MERGE_STEP, _POSTING, _PANEL_CELL, _CURSOR, _FINISH = 10, 3.0, 0.5, 25, 2.0
 _INDEX, _INDEX_ENTRY = 1_000_000, 40
 _DOUBTFUL_SHARE = 0.01  # even if all its pairs turn out doubtful, a block then takes about a second
@@ -67,7 +67,7 @@ class SparseComparison(Comparison):
         long_rows = y.derived("longest", lambda: int(np.diff(y.values.indptr).max(initial=0))) > LONGEST_RUN
         self.sparse = sparse_plan(self.plan, formula.binary and not self.setting.weighted, unseen > 0, long_rows)
         self.arguments |= {"stride": width, "width": width, **_column_arrays(context, width, unseen)}
-        hoisted = self.sparse.hoisted
+        self.pair_plan, hoisted = self.sparse.pair, self.sparse.hoisted
         self._add("x.", self.hoisted(x, hoisted.planes, hoisted.scalars))
         self._add("y.", self.hoisted(y, hoisted.planes, hoisted.scalars))
         self.narrow = y.values.dtype != np.float64
@@ -98,15 +98,6 @@ class SparseComparison(Comparison):
         return arrays
 
     # Pair by pair
-
-    def paired(self, left: NDArray[np.int64], right: NDArray[np.int64]) -> tuple[NDArray[Any], int]:
-        out = np.empty(len(left), self.context.dtype)
-        kernel = compile_kernel(write_paired, self.sparse.pair, self.layout, self.context.single)
-        arguments = self.arguments | {"left": left, "right": right, "out": out}
-        cycles = self.cycles_per_pair_routine()
-        return out, self.context.workers.over_rows(
-            len(left), cycles, lambda start, stop: kernel({**arguments, "start": start, "stop": stop})
-        )
 
     def cycles_per_pair_routine(self) -> float:
         return self._merge_step() * (_mean_length(self.x) + _mean_length(self.y)) + 40
@@ -185,13 +176,13 @@ class SparseComparison(Comparison):
         self, work: Callable[[Block], int], whole: Block, half: bool, cycles: NDArray[np.float64], tile_rows: int | None
     ) -> int:
         """Work through a block, given each row's cycles against all of y. Without `tile_rows`, rows are never cut."""
-        if cycles.sum() < _ONE_BLOCK:
+        if cycles.sum() < ONE_BLOCK:
             return work(whole)
         rows = np.arange(whole.r0, whole.r1)
         cycles = cycles[rows] * ((whole.c1 - np.clip(rows * half, whole.c0, whole.c1)) / self.y.count)
         workers = self.context.workers
         threads = workers.for_work(cycles.sum())
-        longest = _LONGEST_BLOCK if threads == 1 else min(_LONGEST_BLOCK, cycles.sum() / threads / 8)
+        longest = LONGEST_BLOCK if threads == 1 else min(LONGEST_BLOCK, cycles.sum() / threads / 8)
         blocks = list(_blocks(whole, half, cycles, longest, tile_rows))
         return workers.run(blocks, len(blocks), work, threads)
 

@@ -17,7 +17,8 @@ from proxim.engine.operand import Arrays
 from proxim.engine.routine import PREFIX
 from proxim.engine.schedule import Workers
 from proxim.engine.sparse.intervals import Interval, enclose
-from proxim.engine.sparse.splitting import ZERO, SparsePlan
+from proxim.engine.sparse.planning import SparsePlan
+from proxim.engine.sparse.splitting import ZERO
 from proxim.formula.cutoffs import certainly_beyond
 from proxim.formula.graph import X_SIDE, Y_SIDE, Expr, substitute, walk
 from proxim.jit.compiler import compile_kernel

@@ -20,8 +20,9 @@ from proxim.engine.routine import Layout
 from proxim.engine.sinks.base import Port
 from proxim.engine.sparse.filters import may_be_wanted
 from proxim.engine.sparse.merging import first_at_least, hoisted_scalars
+from proxim.engine.sparse.planning import SparsePlan
 from proxim.engine.sparse.postings import SPARE
-from proxim.engine.sparse.splitting import SHARED, SparsePlan
+from proxim.engine.sparse.splitting import SHARED
 from proxim.engine.tiles import aligned_scratch
 from proxim.formula.cutoffs import CUTOFF
 from proxim.formula.graph import X_SIDE, Y_SIDE, Expr, X, Y, walk

@@ -1,4 +1,4 @@
-"""A plan for sparse rows. With t(x, y) the term for one column, and 0 standing for an entry that is not stored,
+"""Sums over sparse rows. With t(x, y) the term for one column, and 0 standing for an entry that is not stored,
 
     Σ t(x, y) = Σ [t(x, 0) - t(0, 0)] + Σ [t(0, y) - t(0, 0)] + Σ t(0, 0) + Σ [t(x, y) - t(x, 0) - t(0, y) + t(0, 0)].
 
@@ -9,14 +9,12 @@ cancel, the pair is doubtful, and is recomputed from the formula as declared.
 from __future__ import annotations
 
 import operator
-from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache, reduce
+from functools import cache, reduce
 from typing import NamedTuple
 
 from proxim.formula.functions import minimum, sqrt, where
 from proxim.formula.graph import (
     BOTH_SIDES,
-    FALSE,
     REDUCTIONS,
     TRUE,
     X_SIDE,
@@ -24,17 +22,12 @@ from proxim.formula.graph import (
     Expr,
     X,
     Y,
-    column,
     node,
     number,
     rewrite,
-    scalar,
-    substitute,
     swap_sides,
     walk,
 )
-from proxim.formula.hoisting import Hoisted, hoist, passes
-from proxim.formula.lowering import WIDTH, Plan
 
 LONGEST_RUN = 8192
 """The most terms that can be added one after another and stay within the accuracy rule."""
@@ -42,10 +35,7 @@ LONGEST_RUN = 8192
 ZERO, ONE = number(0), number(1)
 SHARED = (X != 0) & (Y != 0)
 """The mask of a sum over the columns that both rows store."""
-UNSEEN = column("unseen")
-"""1 in the columns that the reference lacks. Such a column exists for a pair only if one of its rows stores it."""
 
-_SIZE = node("total", ONE, ONE, TRUE)
 _LENGTH = node("total", ONE, ONE, X != 0)
 _MOST_PARTS = 16
 
@@ -56,49 +46,6 @@ class Product(NamedTuple):
     weight: Expr
     u: Expr
     v: Expr
-
-
-@dataclass(frozen=True, eq=False)
-class SparsePlan:
-    """`pair` is `hoisted` with its careful form. Without `sums`, only a merge join can compute it."""
-
-    pair: Plan
-    hoisted: Hoisted
-    sums: tuple[Expr, ...] | None
-    product: Product | None
-    """Given when there is one sum, it is a dot product, and only rounding can put the value in doubt."""
-
-    @cached_property
-    def merge_passes(self) -> int:
-        return max(1, len(passes([self.pair.value])))
-
-
-@lru_cache(maxsize=256)
-def sparse_plan(plan: Plan, counts_only: bool, has_unseen: bool, long_rows: bool) -> SparsePlan:
-    """`counts_only` says that all sums are whole numbers, `has_unseen` that some columns are UNSEEN, and `long_rows`
-    that a row of Y stores more than LONGEST_RUN entries."""
-    value, doubtful = _in_sparse_terms(plan.value), _in_sparse_terms(plan.doubtful)
-    careful = value if plan.careful is None else _in_sparse_terms(plan.careful)
-    widens = has_unseen and _needs_the_width(value)
-    if has_unseen:
-        # A row's hoisted values know nothing of the further columns that the other row brings.
-        brings_more = node("total", UNSEEN, ONE, X != 0) > 0
-        doubtful |= swap_sides(brings_more) | (brings_more if widens else FALSE)
-
-    def as_plan(*roots: Expr) -> Plan:
-        first, second = (_with_whole_weights(root, has_unseen) for root in roots)
-        return Plan(first, second, None, plan.setting)
-
-    splitter = _Splitter(value, doubtful)
-    try:
-        hoisted = hoist(as_plan(*splitter.split(counts_only, long_rows)))
-    except _InseparableError:
-        hoisted, sums, product = hoist(as_plan(value, doubtful), store_planes=False), None, None
-    else:
-        sums = tuple(each for group in passes([hoisted.value, hoisted.doubtful]) for each in group)
-        product = next(iter(splitter.shared.values())) if len(sums) == 1 and not widens else None
-    pair = Plan(hoisted.value, hoisted.doubtful, None if hoisted.doubtful is FALSE else careful, plan.setting)
-    return SparsePlan(pair, hoisted, sums, product)
 
 
 def weight_and_term(total: Expr) -> tuple[Expr, Expr]:
@@ -113,52 +60,19 @@ def weighted_total(weight: Expr, term: Expr, mask: Expr = TRUE) -> Expr:
     return node("total", *(product.args if product.op == "mul" else (product, ONE)), mask)
 
 
-def _in_sparse_terms(root: Expr) -> Expr:
-    """Count the columns per pair, and leave a sum no dependence on the column other than its weight."""
-    presence = column("presence")
-
-    def rule(expr: Expr) -> Expr:
-        if expr.op == "total" and any(part is presence for part in walk(expr)):
-            term = weight_and_term(expr)[1]
-            always, if_present = (substitute(term, {presence: number(flag)}) for flag in (0, 1))
-            return weighted_total(column("always"), always) + weighted_total(column("if_present"), if_present)
-        return _SIZE if expr is WIDTH else expr
-
-    return rewrite(root, rule)
+def vanishes_at_zero(reduction: Expr) -> bool:
+    """Whether a reduction's term is 0 in a column that neither row stores."""
+    term = weight_and_term(reduction)[1] if reduction.op == "total" else reduction.args[0]
+    return _is_zero(_at_zero(term, BOTH_SIDES, []))
 
 
-def _with_whole_weights(root: Expr, has_unseen: bool) -> Expr:
-    """Take the sum of all weights from the call. Added up around each row's entries, its last bit would vary by row."""
-
-    def rule(expr: Expr) -> Expr:
-        if expr.op != "total" or expr.sides or expr.args[0].op != "column":
-            return expr
-        weight, term = weight_and_term(expr)
-        further = weighted_total(UNSEEN, ONE) if has_unseen and weight.detail != "if_present" else ZERO
-        return term * (scalar(weight.detail + ".sum") + further)
-
-    return rewrite(root, rule)
-
-
-def _needs_the_width(value: Expr) -> bool:
-    """Whether what is hoisted from a row of Y depends on the number of its zeros."""
-    return any(
-        part.op in REDUCTIONS and not _is_zero(_at_zero(_term(part), BOTH_SIDES, []))
-        for expr in walk(value)
-        if expr.sides == Y_SIDE
-        for part in walk(expr)
-    )
-
-
-def _term(reduction: Expr) -> Expr:
-    return weight_and_term(reduction)[1] if reduction.op == "total" else reduction.args[0]
-
-
-class _InseparableError(Exception):
+class InseparableError(Exception):
     """The formula's sums cannot be put together from each row's own totals."""
 
 
-class _Splitter:
+class Splitter:
+    """Splits each sum over both rows. Afterwards `shared` holds the sums that still need both."""
+
     def __init__(self, value: Expr, doubtful: Expr) -> None:
         self.roots = value, doubtful
         self.declared = set(walk(value))
@@ -184,7 +98,7 @@ class _Splitter:
 
     def _split_sum(self, total: Expr) -> Expr:
         if total.op != "total" or any(part in self.shared for part in walk(total)):
-            raise _InseparableError
+            raise InseparableError
         weight, term = weight_and_term(total)
         x_only, y_only, neither = (_at_zero(term, sides, self.doubts) for sides in (Y_SIDE, X_SIDE, BOTH_SIDES))
         if factors := _cross_factors(term):
@@ -299,10 +213,10 @@ def _separate(term: Expr, side: int) -> dict[Expr, Expr]:
     elif op == "where" and args[0].sides == side and args[2] is ZERO:
         found = [(where(args[0], part, 0), factor) for part, factor in pieces(args[1])]
     else:
-        raise _InseparableError
+        raise InseparableError
     grouped: dict[Expr, Expr] = {}
     for part, factor in found:
         grouped[part] = grouped.get(part, ZERO) + factor
     if len(grouped) > _MOST_PARTS:
-        raise _InseparableError
+        raise InseparableError
     return grouped
