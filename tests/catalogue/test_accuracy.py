@@ -6,7 +6,12 @@ import exact
 import numpy as np
 import pytest
 from exact import assert_accurate, mp
-from samples import MEASURES, PARAMETERS, matrix, rows_for
+from oracle_cases import CASES
+from samples import MEASURES, PARAMETERS, matrix, options_for, rows_for
+
+from proxim.formula.analysis import evaluate
+from proxim.formula.graph import X, Y
+from proxim.formula.lowering import WIDTH, Setting, lower
 
 pytestmark = pytest.mark.filterwarnings("ignore::proxim.UndefinedWarning")
 
@@ -52,7 +57,7 @@ GAPS = np.zeros(BASE.shape, bool)
 GAPS[[0, 1, 1, 3], [0, 2, 6, 2]] = True
 WEIGHTS = np.array([1e-9, 0.3, 1, 2, 7, 1e3, 1e9])
 ROW_BY_ROW = sorted(exact.NUMERIC.keys() - {"haversine"})
-BINARY = [name for name, measure in MEASURES.items() if measure.needs == "binary"]
+BINARY = list(exact.binary_coefficients(1, 1, 1, 1))
 
 
 def check(name, rows, note, *, weights=None, repeats=None, **parameters):
@@ -183,6 +188,18 @@ def test_standardizing(case, method):
         assert_accurate(matrix(rows, measure=name, standardize=method), truth, 1, name)
 
 
-def test_every_measure_is_covered():
+def test_exact_arithmetic_covers_the_measures_that_other_tools_confirm():
     learning = {"standardized_euclidean", "mahalanobis", "squared_mahalanobis", "gower"}
-    assert {*ROW_BY_ROW, *BINARY, *learning, "haversine"} == MEASURES.keys()
+    assert {*ROW_BY_ROW, *BINARY, *learning, "haversine"} >= {case["measure"] for case in CASES}
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, each in MEASURES.items() if not each.prepare and each.needs != "mixed"]
+)
+def test_kernels_compute_the_declaration(name):
+    """This holds a new measure to its own formula, worked by NumPy, before it has values from elsewhere."""
+    measure, rows = MEASURES[name].bind(PARAMETERS.get(name, {})), rows_for(name, 4)
+    plan = lower(measure.formula(measure.kind), Setting())
+    root = plan.value if plan.careful is None else plan.careful
+    expected = [[evaluate(root, {X: x, Y: y, WIDTH: len(x)})[root] for y in rows] for x in rows]
+    assert_accurate(matrix(rows, **options_for(name)), np.array(expected, float), 1)
