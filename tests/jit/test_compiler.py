@@ -1,8 +1,12 @@
 """Code for other processors, and the checks in front of machine code."""
 
+import multiprocessing
+import os
 import re
+import threading
 import warnings
 
+import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from samples import ONE_OF_EACH_LOOP, assert_verbs_agree, matrix, options_for, rows_for
@@ -94,6 +98,28 @@ def test_a_kernel_refuses_what_is_not_its_kind_of_array():
     for wrong in ([0.0], None, np.zeros(4, np.float32), np.zeros(4)[::2]):
         with pytest.raises(TypeError, match="contiguous array"):
             compiler.compile_kernel(write_first)({"values": wrong})
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning", "ignore:.*fork:RuntimeWarning")
+def test_a_fork_waits_for_a_thread_that_is_inside_llvm_but_not_compiling():
+    inside, forked = threading.Event(), threading.Event()
+
+    def linger():
+        with llvm.ffi.lib._lock:
+            inside.set()
+            forked.wait(0.2)
+
+    thread = threading.Thread(target=linger)
+    thread.start()
+    inside.wait()
+    child = multiprocessing.get_context("fork").Process(target=llvm.get_host_cpu_name)
+    child.start()
+    forked.set()
+    thread.join()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
 
 
 def test_the_vector_width_can_be_held_down(monkeypatch):

@@ -7,6 +7,7 @@ import os
 import struct
 import threading
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
@@ -21,14 +22,18 @@ from proxim.jit.values import Value
 Writer = Callable[..., Value | None]
 """Writes a kernel into the function that it is given first; the other arguments say which variant."""
 
-# A fork waits for a compile in progress, so that the child never inherits LLVM half-way through one.
+
+def _hold_across_forks(lock: Any) -> None:
+    """A fork waits for the lock, so that the child never inherits LLVM half-way through its work."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock._at_fork_reinit)
+
+
+# llvmlite's private lock also covers freeing a kernel, and Numba. A fork takes the locks in the reverse of this order.
+with suppress(AttributeError):
+    _hold_across_forks(llvm.ffi.lib._lock._lock)
 _compiling = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_compiling.acquire,
-        after_in_parent=_compiling.release,
-        after_in_child=_compiling._at_fork_reinit,  # type: ignore[attr-defined]
-    )
+_hold_across_forks(_compiling)
 
 
 class Kernel:
