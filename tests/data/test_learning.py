@@ -100,7 +100,7 @@ def test_queries_use_the_reference_range():
         np.array([0, 1, 2]) + 1e15,
         np.array([-1.7e308, 0, 1.7e308]),
         np.array([0, 5e-324, 1e-323]),
-        np.datetime64("2024-01-01", "ns") + np.arange(3),
+        np.datetime64("2024-01-01", "ns") + np.arange(3).astype("m8[ns]"),
     ],
 )
 def test_ranges_survive_extremes(column, kind):

@@ -85,7 +85,7 @@ class _Text(MatrixWriter):
         # Formatted as one long column, which is as fast for 100,000 columns as for ten, then cut into lines.
         buffer, separator, width = io.BytesIO(), self._separator.encode(), band.shape[1]
         pl.DataFrame({"": band.ravel()}).write_csv(buffer, include_header=False, line_terminator=self._separator)
-        text = buffer.getbuffer()
+        text = memoryview(buffer.getvalue())
         ends = np.flatnonzero(np.frombuffer(text, np.uint8) == separator[0])[width - 1 :: width] if width else None
         pieces: list[bytes | memoryview] = []
         start = 0
