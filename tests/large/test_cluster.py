@@ -111,7 +111,8 @@ def test_a_worker_is_killed_midway(client, rows, mixed, tmp_path, same, monkeypa
         "sparse": ("distance_matrix", {}),
     }[form]
     client.wait_for_workers(2)
-    index, victims = proxim.fit(remote, client=client), list(client.run(os.getpid).values())[:1]
+    # The scheduler may still list the worker that the previous case killed.
+    index, victims = proxim.fit(remote, client=client), list(client.run(os.getpid, on_error="ignore").values())[:1]
     len(index)
     monkeypatch.setattr(ProgressBar, "__call__", lambda _, done: victims and os.kill(victims.pop(), signal.SIGKILL))
     out = {"out": tmp_path / "m.zarr"} if form == "sparse" else {}
