@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -19,6 +20,7 @@ from scipy import sparse
 
 import proxim
 from proxim import InputError
+from proxim.formula.graph import X
 from proxim.jit import compiler
 
 pytestmark = pytest.mark.filterwarnings("ignore::proxim.UndefinedWarning")
@@ -225,3 +227,23 @@ def test_a_copy_of_the_rows_that_memory_cannot_hold_is_refused(monkeypatch, dtyp
     rows = np.ones((200, 50), dtype)
     with pytest.raises(InputError, match="in blocks"):
         proxim.distance_matrix(rows[:1], rows, measure=measure)
+
+
+def test_pairs_that_exhaust_memory_between_two_checks_get_the_remedy(monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("proxim.engine.sinks.within.WithinSink._keep", exhausted)
+    with pytest.raises(InputError, match="Tighten the threshold"):
+        proxim.pairs(ROWS, max_distance=9)
+
+
+def test_threads_that_trace_one_formula_get_one_expression():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(6) as pool:
+            traced = list(pool.map(lambda _: [X * float(k) for k in range(10_000)], range(6)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert len({id(expr) for exprs in traced for expr in exprs}) == 10_000

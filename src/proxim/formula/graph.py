@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import threading
 from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any, NoReturn, TypeAlias
@@ -187,6 +189,9 @@ class Expr:
 
 
 _interned: WeakValueDictionary[tuple[Any, ...], Expr] = WeakValueDictionary()
+_adding: Any = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_adding._at_fork_reinit)
 
 
 def _intern(op: str, args: tuple[Expr, ...], detail: Any) -> Expr:
@@ -200,7 +205,8 @@ def _intern(op: str, args: tuple[Expr, ...], detail: Any) -> Expr:
             found.sides |= arg.sides
         found.per_column = op in ("cell", "column") or (op not in REDUCTIONS and any(arg.per_column for arg in args))
         found.depth = max((arg.depth + 1 for arg in args), default=0)
-        _interned[key] = found
+        with _adding:  # Another thread may have made the same expression meanwhile.
+            found = _interned.setdefault(key, found)
     return found
 
 

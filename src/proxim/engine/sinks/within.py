@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from proxim.engine.memory import require_memory
 from proxim.engine.sinks.base import Port, Sink
+from proxim.errors import InputError
 from proxim.jit.compiler import Kernel
 from proxim.jit.function import Function
 from proxim.jit.values import I64, Value
 
 _BYTES_WHILE_SORTING = 48  # per pair, at the peak of `result`
+_REMEDY = "Tighten the threshold, ask for neighbors instead, or stream the pairs to a file with out= (-o)."
 
 
 class TooManyPairs(Exception):
@@ -56,6 +58,12 @@ class WithinSink(Sink):
         self._capacity, self._count, self._checked, self._lock = 1 << 12, 0, 0, threading.Lock()
 
     def run(self, kernel: Kernel, arguments: dict[str, Any]) -> int:
+        try:
+            return self._run_until_it_fits(kernel, arguments)
+        except MemoryError:  # Threads that each saw room can together pass a limit on address space.
+            raise InputError(f"The pairs found so far have used up the memory. {_REMEDY}") from None
+
+    def _run_until_it_fits(self, kernel: Kernel, arguments: dict[str, Any]) -> int:
         while True:
             capacity, count = self._capacity, np.zeros(1, np.int64)
             cells, values = np.empty(capacity, np.int64), np.empty(capacity, self._dtype)
@@ -89,7 +97,7 @@ class WithinSink(Sink):
         require_memory(
             (self._count + more) * _BYTES_WHILE_SORTING,
             f"Holding the {self._count + more:,} pairs found so far",
-            "Tighten the threshold, ask for neighbors instead, or stream the pairs to a file with out= (-o).",
+            _REMEDY,
         )
 
     def result(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[Any]]:
