@@ -19,6 +19,7 @@ NUMBERS = "customers.csv --columns age,orders"
         ("matrix", "FILE"),
         ("matrix nothing.csv", "Cannot read nothing.csv"),
         ("matrix customers.csv --simlarity", "Did you mean '--similarity'?"),
+        ("matrix customers.csv --metric cosine", "Did you mean '--measure'?"),
         ("matrix customers.csv -m gowr", "Did you mean 'gower'? `proxim measures` lists them all."),
         ("matrix customers.csv -m euclidean", "--measure gower"),
         ("matrix customers.csv --missing skp", "--missing must be one of"),
@@ -106,7 +107,8 @@ def test_a_terminal_gets_the_corners(run):
     [
         ("store_id", "1 1 2 2 7 7 9 9", "is named like an identifier", "--types store_id=nominal"),
         ("customer", "11 12 13 14 15 16 17 18", "counts the rows", "--id customer"),
-        ("remark", "a b c d e f g h", "differs in every row", "--ignore remark"),
+        ("remark", "a b c d e f g g", "seldom repeats", "--ignore remark"),
+        ("formula", "? ? ? ? ? ? ? ?", "is empty", "--ignore formula"),
         ("member", "x ? x ? ? x x x", "holds only 'x' and gaps", "--types member=presence --absent ''"),
     ],
 )

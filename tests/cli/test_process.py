@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -50,6 +51,22 @@ def test_a_stopped_job_leaves_no_file(folder, name):
         process.send_signal(stop)
         assert (process.stderr.read(), process.wait()) == (b"", 128 + stop)
     assert sorted(os.listdir()) == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+@pytest.mark.parametrize("command", ["matrix", "check"])
+def test_ctrl_c_ends_a_wait_for_input(command):
+    def restore():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen([*PROXIM, command, "-"], stdin=-1, preexec_fn=restore) as process:
+        process.stdin.write(bytes(2**20))  # More than a pipe holds, so this returns once the command is reading.
+        process.stdin.flush()
+        for _ in range(300):  # A signal that lands between two reads waits for the next.
+            process.send_signal(signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.1)
+        assert process.returncode in (130, -signal.SIGINT)
 
 
 def _is_writing(folder):

@@ -216,10 +216,11 @@ def test_binary_codes(cells, codes):
         ({"a": ["var", "yok"], "b": [True, False]}, {"present": "vra"}, "of 'var', 'yok'"),
         ({"a": ["var", "yok"]}, {"present": "yes"}, "'yes'"),
         ({"a": [True, False]}, {"present": "noo"}, "False, True"),
+        ({"a": ["m", "f"]}, {"present": 1}, "'m', 'f'"),
         ({"a": [1, 0]}, {"present": "yse"}, "0, 1"),
     ],
 )
-def test_a_lone_word_that_no_cell_holds_is_refused(data, codes, message):
+def test_a_lone_code_that_no_cell_holds_is_refused(data, codes, message):
     with pytest.raises(InputError, match=message):
         encoded(data, "binary", **codes)
 
@@ -229,13 +230,14 @@ def test_a_lone_word_that_no_cell_holds_is_refused(data, codes, message):
     [
         (["yok", "belki"], "var", [[0, 0]]),
         ({"a": ["yok", "yok"]}, "var", [[0], [0]]),
+        ({"a": [3, 4]}, 5, [[0], [0]]),
         ({"a": ["yok", "belki"], "b": ["yok", "VAR"]}, "var", [[0, 0], [0, 1]]),
         ({"a": ["yok", "yok"], "b": [True, False]}, "var", [[0, 1], [0, 0]]),
         ({"a": ["no", "maybe"], "b": [True, False]}, "yes", [[0, 1], [0, 0]]),
         ({"a": ["hayır", "hayır"], "b": ["var", "yok"]}, {"a": "evet", "b": "var"}, [[0, 1], [0, 0]]),
     ],
 )
-def test_a_lone_word_may_be_missing_from_a_row_or_a_column(data, present, answers):
+def test_a_lone_code_may_be_missing_from_a_row_or_a_column(data, present, answers):
     assert encoded(data, "binary", present=present).tolist() == answers
 
 

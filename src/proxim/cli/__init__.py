@@ -53,9 +53,19 @@ def _exit_on_signals() -> None:
             signal.signal(each, lambda number, _: sys.exit(128 + number))
 
 
+def _let_ctrl_c_end_waiting() -> None:
+    """Importing Polars makes the system resume a read or write after Ctrl-C, so a silent pipe would hold us forever."""
+    import polars  # noqa: F401
+
+    if hasattr(signal, "siginterrupt"):
+        signal.siginterrupt(signal.SIGINT, True)
+
+
 def _run(words: list[str]) -> int:
     try:
         given = parse(words)
     except SystemExit:  # Help or the version was printed.
         return 0
+    if hasattr(given, "file"):
+        _let_ctrl_c_end_waiting()
     return int(given.run(given) or 0)

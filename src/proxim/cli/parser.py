@@ -15,6 +15,7 @@ from proxim.results import Matrix, transforms
 from proxim.results.report import CLASSES
 
 _KINDS = ("distance", "similarity")
+_SYNONYMS = {"--metric": "--measure", "--method": "--measure", "--sep": "--separator", "--delimiter": "--separator"}
 _OVERVIEW = """Say how alike the rows of a table are: distances, similarities, nearest neighbors and close pairs.
 
 commands:
@@ -187,7 +188,8 @@ def parse(words: list[str]) -> Namespace:
     add_flags(parser)
     given, unknown = parser.parse_known_intermixed_args(words[1:])
     if unknown:
-        hint = suggestion(unknown[0].partition("=")[0], parser._option_string_actions)
+        typed, known = unknown[0].partition("=")[0], parser._option_string_actions
+        hint = suggestion(_SYNONYMS.get(typed, typed), known)
         raise InputError(f"proxim {name} does not take {unknown[0]!r}.{hint} See proxim {name} --help.")
     return given
 

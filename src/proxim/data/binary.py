@@ -52,15 +52,17 @@ class Binary(Coder):
         return answers, None
 
     @property
-    def lone_word(self) -> Any:
-        """The only declared code, if it is text. Mistyped, it would make every answer the opposite."""
+    def lone_code(self) -> Any:
+        """The only declared code, if just one is. Mistyped, it would make every answer the opposite."""
         codes = [code for code in (self.present, self.absent) if code is not None]
-        return codes[0] if len(codes) == 1 and isinstance(key := _key(codes[0]), str) and key else None
+        return codes[0] if len(codes) == 1 and _key(codes[0]) != "" else None
 
-    def refuse_stray_word(self, blocks: list[Block]) -> None:
-        """Refuse a lone word that none of its columns holds, unless they hold one value and so may be all no."""
+    def refuse_stray_code(self, blocks: list[Block]) -> None:
+        """Refuse a lone code that none of its columns holds, unless they hold one value and so may be all no."""
         coded = [block for block in blocks if not _is_boolean(block)]
-        for block in blocks if _key(self.lone_word) in _TRUTH else coded:
+        if not isinstance(_key(self.lone_code), str) and any(isinstance(block, Numbers) for block in coded):
+            return  # Among numbers it may well be missing, as absent=0 is from positive counts.
+        for block in blocks if _key(self.lone_code) in _TRUTH else coded:
             if _is_boolean(block) or (self._answers(block) == (self.absent is None)).any():
                 return
         seen: dict[Any, Any] = {}
@@ -69,8 +71,8 @@ class Binary(Coder):
         seen.pop("", None)
         if len(seen) > 1:
             raise InputError(
-                f"`{'present' if self.absent is None else 'absent'}` is {show(self.lone_word)}, which no cell holds. "
-                f"Give one of {show_some(seen.values())}.{suggestion(self.lone_word, seen.values())}"
+                f"`{'present' if self.absent is None else 'absent'}` is {show(self.lone_code)}, which no cell holds. "
+                f"Give one of {show_some(seen.values())}.{suggestion(self.lone_code, seen.values())}"
             )
 
     def _answers(self, block: Block) -> Array:

@@ -80,7 +80,7 @@ def learn(
     plans = _plans(layout, declared, needs, present, absent)
     if isinstance(table.cells, Grid):
         if len(table) > 1:  # One row of a pair may well lack a code.
-            _refuse_stray_words(table, plans)
+            _refuse_stray_codes(table, plans)
         return _learn_dense(table, layout, plans, needs)
     return _learn_sparse(table, layout, plans, needs)
 
@@ -154,13 +154,13 @@ def _codes(layout: Layout, what: str, option: Any) -> Any:
     return codes
 
 
-def _refuse_stray_words(table: Table, plans: Plans) -> None:
+def _refuse_stray_codes(table: Table, plans: Plans) -> None:
     blocks: dict[Binary, list[Block]] = defaultdict(list)
     for (_, binary), planned in plans.items():
-        if binary is not None and binary.lone_word is not None:
+        if binary is not None and binary.lone_code is not None:
             blocks[binary] += [block for _, block in _blocks(table, planned, one_by_one=False) if _is_readable(block)]
     for binary, its_blocks in blocks.items():
-        binary.refuse_stray_word(its_blocks)
+        binary.refuse_stray_code(its_blocks)
 
 
 def _is_readable(block: Block) -> bool:

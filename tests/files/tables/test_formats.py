@@ -124,3 +124,8 @@ def test_bad_options(options):
 def test_importing_loads_no_heavy_library():
     code = "import sys, proxim.files.tables; assert not {'polars', 'chardet', 'clevercsv', 'scipy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_named_pandas_index_in_parquet_labels_the_rows(tmp_path):
+    pd.DataFrame({"a": [1, 2]}, pd.Index(["ann", "bob"], name="name")).to_parquet(tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet").to_dict(as_series=False) == {"name_id": ["ann", "bob"], "a": [1, 2]}

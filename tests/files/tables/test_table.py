@@ -82,3 +82,11 @@ def test_spellings_that_first_appear_far_down(read):
     assert table["few"][rows - 1 :].to_list() == ["a", "a", "b"]
     assert table["answer"][rows - 1 :].to_list() == [True, None, False]
     assert table["day"][rows - 1 :].cast(str).to_list() == ["2021-01-31", None, "2021-02-13"]
+
+
+def test_statistics_below_the_table_are_refused_together(read):
+    table = "name,a\nx,1\ny,2\nz,6\n"
+    with pytest.raises(InputError, match=r"line 5 looks like totals.*'Mean'.*--skip-footer 3"):
+        read(table + "Mean,3\nSD,2.6\nMax,6\n")
+    assert read(table + "Mean,3\nSD,2.6\nMax,6\n", skip_footer=3).height == 3
+    assert read(table + "SD,2\nMax,6\n").height == 5

@@ -21,20 +21,22 @@ def doubts(frame: pl.DataFrame, types: Mapping[Any, str]) -> Iterator[str]:
 
 
 def _doubt(column: pl.Series, type: str) -> str | None:
-    name, sample = column.name, column.head(_SAMPLE_ROWS).drop_nulls()
+    name, known = column.name, column.drop_nulls()
     leave_out = f"leave it out with {setting('ignore', [name])}"
+    if known.is_empty():
+        return f"is empty; {leave_out}"
     if type == "numeric" and is_id_name(name):
         codes = setting("types", {name: "nominal"})
         return f"is named like an identifier, but is measured as a number; {leave_out}, or match codes with {codes}"
-    if len(column) < _FEWEST_ROWS:
+    if len(column) < _FEWEST_ROWS or type == "binary":
         return None
-    if len(sample) >= _FEWEST_ROWS:
-        if type == "numeric" and sample.dtype.is_integer() and (sample.diff() == 1).all():
+    parts = known.head(_SAMPLE_ROWS), known  # The sample clears most columns at little cost.
+    if len(known) >= _FEWEST_ROWS:
+        if type == "numeric" and known.dtype.is_integer() and all((part.diff() == 1).all() for part in parts):
             return f"counts the rows, and is measured; make it the labels with {setting('id', name)}, or {leave_out}"
-        if type == "nominal" and sample.is_unique().all() and column.drop_nulls().is_unique().all():
-            text = f"for documents use {setting('text', name)}, or " * (sample.dtype == pl.String)
-            return f"differs in every row, so no two rows agree on it; {text}{leave_out}"
-    if type != "binary" and column.has_nulls() and sample.n_unique() == 1 == column.drop_nulls().n_unique():
+        if type == "nominal" and known.dtype == pl.String and all(p.n_unique() > 0.8 * len(p) for p in parts):
+            return f"seldom repeats, so few rows agree on it; for documents use {setting('text', name)}, or {leave_out}"
+    if column.has_nulls() and all(part.n_unique() == 1 for part in parts):
         ticks = setting("types", {name: "presence"})
-        return f"holds only {sample[0]!r} and gaps; if a gap means no, use {ticks} --absent ''"
+        return f"holds only {known[0]!r} and gaps; if a gap means no, use {ticks} --absent ''"
     return None

@@ -20,6 +20,10 @@ Row = tuple[int, Sequence[str]]
 """The number of the line that a row starts on, and its cells."""
 
 _LOOK_AHEAD = 100
+# Alone, these may be a state or a name. They are a footer only beside totals or a mean.
+_STATISTIC = re.compile(
+    r"s\.?d\.?|st(an)?d(ard)?\.? ?(dev(iation)?\.?)?|stdev|se|variance|median|m(in|ax)(imum)?|count|n"
+)
 _UNITS = re.compile(r"-|\([^\d].*\)|\[[^\d].*\]")
 
 
@@ -90,14 +94,15 @@ def body_of(head: Head, request: Request, unit: str) -> Body:
 
 
 def finish(head: Head, columns: list[pl.Series], place: Callable[[int], str], request: Request) -> Body:
-    """Drop the columns that have neither name nor values, and refuse a last row that sums up the others."""
+    """Drop the columns that have neither name nor values, and refuse last rows that sum up the others."""
     request.notes += head.notes
     kept = [at for at, name in enumerate(head.names) if name or not blank(columns[at]).all()]
     body = Body([head.names[at] for at in kept], [columns[at] for at in kept], place)
-    if request.options.skip_footer is None and (word := _footer_word(body.columns)):
+    if request.options.skip_footer is None and (footer := _footer(body.columns)):
+        count, word = footer
         raise InputError(
-            f"{place(len(columns[0]) - 1)} looks like totals or a footnote, not data: it starts with {word[:60]!r}."
-            f" Leave it out with {setting('skip_footer', 1)}, or keep it with {setting('skip_footer', 0)}."
+            f"{place(len(columns[0]) - count)} looks like totals or a footnote, not data: it starts with {word[:60]!r}."
+            f" Leave it out with {setting('skip_footer', count)}, or keep it with {setting('skip_footer', 0)}."
         )
     return body
 
@@ -183,14 +188,18 @@ def _are_headings(values: dict[str, list[str]], names: list[str]) -> bool:
     return in_order and all(map(is_year, values)) and 4 * sum(map(bool, map(is_year, cells))) < len(cells)
 
 
-def _footer_word(columns: list[pl.Series]) -> str | None:
-    """Return the first cell of the last row, if it marks totals or is a sentence alone in its row."""
-    if len(columns) < 2 or len(columns[0]) < 3:
-        return None
-    filled = [column for column in columns if column[-1] is not None and str(column[-1]).strip()]
-    if not filled or filled[0].dtype != pl.String:
-        return None
-    word: str = filled[0][-1].strip()
-    is_total = is_total_label(word) and any(is_value(str(c[-1]).strip()) for c in filled[1:])
-    is_note = len(filled) == 1 and len(columns) > 2 and re.match(r"\*|#|[\w ]+: ", word)
-    return word if (is_total or is_note) and (filled[0] == filled[0][-1]).sum() == 1 else None
+def _footer(columns: list[pl.Series]) -> tuple[int, str] | None:
+    """Count the last rows that hold totals, statistics or a sentence alone, and return their first cell."""
+    found, is_sure = None, False
+    for count in range(1, min(len(columns[0]) - 1, 10) if len(columns) > 1 else 0):
+        filled = [column for column in columns if (cell := column[-count]) is not None and str(cell).strip()]
+        if not filled or filled[0].dtype != pl.String:
+            break
+        word: str = filled[0][-count].strip()
+        is_total = is_total_label(word) and any(is_value(str(c[-count]).strip()) for c in filled[1:])
+        is_note = len(filled) == 1 and len(columns) > 2 and re.match(r"\*|#|[\w ]+: ", word) is not None
+        is_footer = is_total or is_note or _STATISTIC.fullmatch(fold(word).rstrip(" :"))
+        if not is_footer or (filled[0] == filled[0][-count]).sum() > 1:
+            break
+        found, is_sure = (count, word), is_sure or is_total or is_note
+    return found if is_sure else None

@@ -1,6 +1,7 @@
 """Formats that store their own types: Parquet, SPSS, .npy and sparse .npz. Nothing is ever unpickled."""
 
 import io
+import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,7 +48,9 @@ def read_npz(data: bytes) -> Any:
 def read_parquet(data: bytes) -> Body:
     """Return a Parquet file's columns, with pandas' index first."""
     with damaged("Parquet"):
-        columns = sorted(pl.read_parquet(data), key=lambda column: column.name != "__index_level_0__")
+        saved = json.loads(pl.read_parquet_metadata(data).get("pandas", "{}"))
+        index = ["__index_level_0__", *saved.get("index_columns", [])]
+        columns = sorted(pl.read_parquet(data), key=lambda column: column.name not in index)
     if not columns:
         raise InputError("The file has no columns.")
     return Body([column.name for column in columns], columns, typed=True)
