@@ -242,7 +242,7 @@ def test_a_lone_code_may_be_missing_from_a_row_or_a_column(data, present, answer
 
 
 def test_an_empty_code_takes_gaps_for_an_answer():
-    ticks = {"a": ["x", None, " "], "b": [NAN, 1, NAN], "c": [None, False, True]}
+    ticks = {"a": ["x", "no", " "], "b": [NAN, 1, 0], "c": [None, False, True]}
     assert encoded(ticks, "binary", absent="").tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
 
 
@@ -342,3 +342,11 @@ def test_amounts_and_dates_in_text_never_become_categories_unasked(cells):
     with pytest.raises(InputError, match="declare the column 'nominal'"):
         encoded({"a": cells}, "mixed")
     assert encoded({"a": cells}, "mixed", types={"a": "nominal"})[:, 0].tolist() == list(range(len(cells)))
+
+
+@pytest.mark.parametrize("forms", [(["Yes", "no"], [True, False]), ([True, False], ["Yes", "no"])])
+@pytest.mark.parametrize("needs", ["mixed", "categories"])
+def test_yes_in_one_table_is_true_in_the_other(forms, needs):
+    reference, query = (as_table({"member": cells}) for cells in forms)
+    encoder, rows = learn(reference, needs, types={"member": "nominal"})
+    assert_array_equal(encoder.encode(query).values, rows.values)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
+import proxim
 from proxim.data import as_table, describe_cell, from_texts, learn
 from proxim.errors import InputError
 
@@ -80,3 +81,11 @@ def test_a_set_has_no_order_to_line_up():
         encoder.per_column({1, 2}, "weights")
     with pytest.raises(InputError, match="in order"):
         from_texts(["a", "b"], labels={"p", "q"})
+
+
+def test_billions_of_empty_columns_are_refused_without_being_counted_out():
+    hashed = csr_array(([1.0, 2], ([0, 1], [5, 7])), shape=(2, 10**12))
+    with pytest.raises(InputError, match="columns are empty"):
+        proxim.distance_matrix(hashed, between="columns")
+    with pytest.raises(InputError, match="The rows have 3 columns"):
+        proxim.distance_matrix(np.ones((2, 3)), hashed)

@@ -147,3 +147,7 @@ def test_importing_loads_no_heavy_library():
 def test_arguments_of_the_wrong_type(call):
     with pytest.raises(InputError):
         call(Matrix([1.0]))
+
+
+def test_a_matrix_made_from_another_keeps_its_kind():
+    assert Matrix(Matrix(SQUARE, kind="similarity"), range(len(SQUARE))).kind == "similarity"

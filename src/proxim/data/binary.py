@@ -9,16 +9,11 @@ import numpy as np
 
 from proxim.data.blocks import Block, CellError, Numbers
 from proxim.data.cells import kind_of
-from proxim.data.coders import Coder, Unseen, parse_number
+from proxim.data.coders import TRUTH, Coder, Unseen, parse_number
 from proxim.data.exact import EXACT_INTEGERS, Array, Split
 from proxim.data.names import show, show_some
 from proxim.errors import InputError, suggestion
 from proxim.files.conventions import fold
-
-_TRUTH: dict[Any, bool] = {
-    **dict.fromkeys([1, "true", "t", "yes", "y"], True),
-    **dict.fromkeys([0, "false", "f", "no", "n"], False),
-}
 
 
 def _key(value: Any) -> Any:
@@ -62,7 +57,7 @@ class Binary(Coder):
         coded = [block for block in blocks if not _is_boolean(block)]
         if not isinstance(_key(self.lone_code), str) and any(isinstance(block, Numbers) for block in coded):
             return  # Among numbers it may well be missing, as absent=0 is from positive counts.
-        for block in blocks if _key(self.lone_code) in _TRUTH else coded:
+        for block in blocks if _key(self.lone_code) in TRUTH else coded:
             if _is_boolean(block) or (self._answers(block) == (self.absent is None)).any():
                 return
         seen: dict[Any, Any] = {}
@@ -78,7 +73,7 @@ class Binary(Coder):
     def _answers(self, block: Block) -> Array:
         if isinstance(block, Numbers) and _is_boolean(block):
             return _with_gaps(~block.values if self._reverses_booleans() else block.values, block.gaps)
-        codes = (_key(self.present), _key(self.absent))
+        codes = (_key(self.present), 0 if _key(self.absent) == "" else _key(self.absent))  # Beside blanks, 0 stays no.
         small = not any(isinstance(code, int) and abs(code) >= EXACT_INTEGERS for code in codes)
         if isinstance(block, Numbers) and block.values.dtype.kind in "iuf" and small:
             return self._of_numbers(block, *codes)
@@ -92,12 +87,12 @@ class Binary(Coder):
     def _reverses_booleans(self) -> bool:
         """Codes such as 1/2 or var/yok are about other columns; only truth words apply to booleans."""
         pairs = ((self.present, False), (self.absent, True))
-        reverses = [_TRUTH.get(_key(code)) is truth for code, truth in pairs if code is not None]
+        reverses = [TRUTH.get(_key(code)) is truth for code, truth in pairs if code is not None]
         return bool(reverses) and all(reverses)
 
     def _of_numbers(self, block: Numbers, present: Any, absent: Any) -> Array:
         def matches(code: Any) -> Array:
-            number = _TRUTH.get(code, np.nan) if isinstance(code, str) else code
+            number = TRUTH.get(code, np.nan) if isinstance(code, str) else code
             with np.errstate(over="ignore"):
                 return np.asarray(block.values == number)
 
@@ -116,9 +111,9 @@ class Binary(Coder):
     @staticmethod
     def _answer(key: Any, present: Any, absent: Any) -> bool | None:
         if present is None and absent is None:
-            return _TRUTH.get(key)
+            return TRUTH.get(key)
         # A second look lets "yes" stand for Y, true and 1.
-        for meaning in (lambda value: value, lambda value: _TRUTH.get(value, value)):
+        for meaning in (lambda value: value, lambda value: TRUTH.get(value, value)):
             for code, answer in ((present, True), (absent, False)):
                 if code is not None and meaning(key) == meaning(code):
                     return answer

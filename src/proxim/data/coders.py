@@ -22,6 +22,10 @@ from proxim.files.conventions import fold
 Unseen = dict[Any, int]
 
 _NUMERAL = re.compile(r"\s*[+-]?(?:(\d{1,300})|(?:\d+\.\d*|\.\d+|\d+)(?:[eE][+-]?\d+)?)\s*", re.ASCII)
+TRUTH: dict[Any, bool] = {
+    **dict.fromkeys([1, "true", "t", "yes", "y"], True),
+    **dict.fromkeys([0, "false", "f", "no", "n"], False),
+}
 _NOUNS = {"number": "numbers", "date": "dates", "duration": "durations"}
 
 
@@ -115,13 +119,23 @@ class Nominal(Coder):
         if block.levels is self.levels:
             return np.arange(len(self.levels))
         codes = np.fromiter(map(self._codes.get, block.levels, repeat(-1)), np.intp, len(block.levels))
-        # A file or a command line gives "2" where the other table has 2.
+        # A file or a command line gives "2" where the other table has 2, and "yes" where it has True.
         for position in np.flatnonzero(codes < 0).tolist():
             level = block.levels[position]
             if isinstance(level, str) != self._textual:
-                twin = parse_number(level) if isinstance(level, str) else _numeral(level)
-                codes[position] = self._codes.get(twin, -1)
+                codes[position] = self._codes.get(self._twin(level), -1)
         return codes
+
+    def _twin(self, level: Any) -> Any:
+        if isinstance(level, str):
+            return TRUTH.get(fold(level)) if self._boolean else parse_number(level)
+        if isinstance(level, bool):
+            return next((word for word in self.levels if TRUTH.get(fold(str(word))) is level), None)
+        return _numeral(level)
+
+    @cached_property
+    def _boolean(self) -> bool:
+        return all(isinstance(level, bool) for level in self.levels)
 
     @cached_property
     def _textual(self) -> bool:
@@ -171,7 +185,7 @@ class Identity(Coder):
 
     @staticmethod
     def _code(level: Any, unseen: Unseen) -> float:
-        number: Any = parse_number(level) if isinstance(level, str) else level
+        number: Any = TRUTH.get(fold(level), parse_number(level)) if isinstance(level, str) else level
         if kind_of(type(number)) in ("number", "boolean") and abs(number) < 1e308 and float(number) == number:
             return float(number)
         return -np.pi * 2.0**900 * (1 + unseen.setdefault(level, len(unseen)) * 4 / EXACT_INTEGERS)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -48,10 +48,10 @@ class Layout:
 
     def _positions(self, count: int) -> Array | None:
         """Find the measured columns among `count` unnamed ones that include the ignored ones, and perhaps the id."""
+        if count not in (self.full_width, self.full_width + (self.id_position is not None)):
+            return None
         positions = np.arange(self.full_width) if self.kept is None else self.kept
-        if count == self.full_width + 1 and self.id_position is not None:
-            return positions + (positions >= self.id_position)
-        return positions if count == self.full_width else None
+        return positions if count == self.full_width else positions + (positions >= cast(int, self.id_position))
 
     def _described(self) -> str:
         return f"{self.width} columns" + ("" if self.measured is None else f" ({show_some(self.measured)})")

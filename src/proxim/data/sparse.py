@@ -40,6 +40,13 @@ def canonical(matrix: Any) -> Any:
     return rows
 
 
+def transposed(matrix: Any) -> Any:
+    """Swap a canonical matrix's rows and columns. A row takes memory even when it is empty, unlike a column."""
+    if matrix.shape[1] > MOST_RANGES + matrix.nnz:
+        raise InputError(f"Nearly all of these {matrix.shape[1]:,} columns are empty. Drop those to compare the rest.")
+    return matrix.T.tocsr()
+
+
 def with_data(matrix: Any, data: Array) -> Any:
     """Put other values in a canonical matrix's places."""
     if data is matrix.data and data.flags.c_contiguous:

@@ -15,6 +15,7 @@ from proxim.data.exact import Array
 from proxim.data.grid import Grid
 from proxim.data.names import as_labels, as_list, by_position, locate, pick, show
 from proxim.data.rows import row_positions
+from proxim.data.sparse import transposed
 from proxim.errors import InputError, suggestion
 from proxim.files.conventions import is_id_name
 
@@ -138,6 +139,6 @@ class Table:
         if isinstance(cells, Collection):
             cells, names = cells.weighted()
             form = "sets" if form == "sets" else "sparse"
-        cells = cells.transpose() if isinstance(cells, Grid) else cells.T.tocsr()
+        cells = cells.transpose() if isinstance(cells, Grid) else transposed(cells)
         labels = None if names is None else as_labels(names)
         return Table(cells, form, labels, None if self.labels is None else as_list(self.labels), upright=self)

@@ -31,7 +31,7 @@ class Matrix(Result):
     To wrap your own numbers, pass a square, rectangular or condensed array, or a data frame whose index or first
     column holds the labels. A float array is used as it is, without a copy, and never written to.
 
-    `kind` is "distance" or "similarity", and `bounds` the (low, high) that such values can take, where known.
+    `kind` is "distance" (the default) or "similarity", and `bounds` the (low, high) that such values can take.
     Condensed values come without their `diagonal`, which defaults to 0 for distances and 1 for similarities.
 
     `values` has one dimension when condensed; `shape` is always (rows, columns). `matrix["a", "b"]` is one value,
@@ -55,13 +55,15 @@ class Matrix(Result):
         row_labels: Any = None,
         column_labels: Any = None,
         *,
-        kind: str = "distance",
+        kind: str | None = None,
         measure: str | None = None,
         bounds: Bounds | None = None,
         diagonal: ArrayLike | None = None,
     ) -> None:
         from proxim.results import supplied
 
+        if kind is None:
+            kind = values.kind if isinstance(values, Matrix) else "distance"
         self.kind, self.measure = supplied.kind(kind), measure
         self.values, self._row_labels, self._column_labels = supplied.labelled(values, row_labels, column_labels)
         self._diagonal = supplied.diagonal(diagonal, self.values, self._row_labels, kind)

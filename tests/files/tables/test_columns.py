@@ -127,3 +127,9 @@ def test_columns_with_the_same_words_in_another_order(read):
         "e": ["Big", "Big", "small"],
         "f": ["big", "big", "small"],
     }
+
+
+def test_two_digit_years_fall_in_one_stated_century(column, read):
+    years = column("12/25/55", "12/25/72", "25-Dec-40", "12/25/39 10:00", "12/25/2055").dt.year()
+    assert years.to_list() == [1955, 1972, 1940, 2039, 2055]
+    assert "two-digit years in column 'x' are read as 1940 to 2039" in read.notes

@@ -132,6 +132,9 @@ class Column:
             if found := self._fitting(
                 values, readings, f"a date in {order} order" if order else "a date", required=required
             ):
+                if any(map(dates.has_short_year, written)):
+                    years = f"{dates.FIRST_SHORT_YEAR} to {dates.FIRST_SHORT_YEAR + 99}"
+                    self.notes.append(f"two-digit years in column {self.cells.name!r} are read as {years}")
                 return found
         numeric = [cell for cell in written if cell[0].isdigit() or numbers.looks_like_number(cell)]
         if kind == "any" and not numeric and not any(cell[0] == "%" for cell in written):

@@ -22,12 +22,18 @@ _SHAPES = [
         (rf"{_MONTH}(?P<a>[- ])\d{{4}}", "%B{a}%Y"),
     ]
 ]
+FIRST_SHORT_YEAR = 1940  # Polars' own 1970 would put half of a column of birth dates in the future.
 _ORDERS = {"dmy": "%d{a}%m{a}{year}", "mdy": "%m{a}%d{a}{year}", "ymd": "%y{a}%m{a}%d"}
 
 
 def looks_like_date(cell: str) -> bool:
     """Tell whether a single cell has the shape of a date."""
     return _format(cell, "dmy") is not None
+
+
+def has_short_year(cell: str) -> bool:
+    """Tell whether a cell is a date that leaves out the century."""
+    return "%y" in (_format(cell, "dmy") or "")
 
 
 def readings(cells: pl.Series, order: str | None) -> dict[str, pl.Series]:
@@ -74,6 +80,9 @@ def _parse(cells: pl.Series, format: str) -> pl.Series:
         dates = cells.str.to_date(format, strict=False, cache=False)
     else:
         dates = (cells + " 1").str.to_date(format + " %d", strict=False)
+    if "%y" in format:
+        late = dates.dt.year() >= FIRST_SHORT_YEAR + 100
+        dates = dates.dt.offset_by("-100y").zip_with(late.fill_null(False), dates)
     # %Y also takes the 24 of a cell in another format for the year 24.
     earliest = dates.to_frame().min().to_series()
     return dates.scatter((dates.dt.year() < 100).arg_true(), None) if (earliest.dt.year() < 100).any() else dates
