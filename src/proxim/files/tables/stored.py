@@ -48,7 +48,7 @@ def read_npz(data: bytes) -> Any:
 def read_parquet(data: bytes) -> Body:
     """Return a Parquet file's columns, with pandas' index first."""
     with damaged("Parquet"):
-        saved = json.loads(pl.read_parquet_metadata(data).get("pandas", "{}"))
+        saved = json.loads(pl.read_parquet_metadata(io.BytesIO(data)).get("pandas", "{}"))
         index = ["__index_level_0__", *saved.get("index_columns", [])]
         columns = sorted(pl.read_parquet(data), key=lambda column: column.name not in index)
     if not columns:
