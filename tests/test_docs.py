@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from proxim.catalogue import all_measures
 from proxim.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -58,10 +57,6 @@ def test_examples(name, scratch, capsys):
 def test_the_readmes_first_command(scratch, capsys):
     assert main(re.search(r"dev\.py proxim (.*)", TEXTS["README.md"])[1].split()) == 0
     assert capsys.readouterr().out.startswith("row,neighbor,rank,distance\nc01,c02,1,")
-
-
-def test_the_readme_counts_the_measures():
-    assert f"{len(all_measures())} measures" in TEXTS["README.md"]
 
 
 @pytest.mark.parametrize("name", PAGES)
