@@ -66,9 +66,14 @@ def write_speed(folder, count, width):
             file.flush()
             os.fsync(file.fileno())
 
-    kernel, disk = measured(index.distance_matrix)[0], measured(plain_write)[0]
-    (folder / "plain").unlink()
-    both = measured(lambda: index.distance_matrix(out=folder / "m.npy"))[0]
+    def seconds(call):
+        taken = measured(call)[0]
+        for file in folder.iterdir():
+            file.unlink()
+        return taken
+
+    calls = index.distance_matrix, plain_write, lambda: index.distance_matrix(out=folder / "m.npy")
+    kernel, disk, both = np.min([[seconds(call) for call in calls] for _ in range(3)], axis=0)
     return (
         f"in memory {kernel:.1f} s, disk {disk:.1f} s, .npy {both:.1f} s: {max(kernel, disk) / both:.0%} of the slower"
     )
@@ -143,7 +148,7 @@ def cases():
     yield "stream: 20 neighbors of each of 1,000,000 x 3 to n.csv", case
     case = partial(streamed, name="p.parquet", verb=proxim.pairs, count=20_000, width=10, max_distance=3.5)
     yield "stream: pairs among 20,000 x 10 to p.parquet", case
-    for count, width in [(16_000, 16), (12_000, 1000)]:
+    for count, width in [(16_000, 16), (12_000, 1000), (8000, 6000)]:
         yield f"write speed: {count:,} x {width:,}", partial(write_speed, count=count, width=width)
     stored = [("rows.npy", STORED_ROWS // 10), *((name, STORED_ROWS) for name in ("rows.npy", "map.npy", "rows.zarr"))]
     for name, count in [*stored, ("rows.parquet", STORED_ROWS)]:

@@ -24,8 +24,11 @@ _SMALL_JOB = 2e7  # cycles; less than it takes to compile anything cleverer
 _TRIAL_QUERIES = 48
 
 
-def nearest(comparison: Comparison, k: int) -> tuple[Positions, NDArray[Any], int]:
-    """For each row of x, the rows and values of its k nearest in y; and how many pairs were undefined."""
+def nearest(comparison: Comparison, k: int, cutoffs: NDArray[Any] | None = None) -> tuple[Positions, NDArray[Any], int]:
+    """For each row of x, the rows and values of its k nearest in y; and how many pairs were undefined.
+
+    `cutoffs` holds the farthest value that each row still wants, after a search of other rows.
+    """
     count, context, formula = comparison.x.count, comparison.context, comparison.formula
     if k == 0:
         return np.empty((count, 0), np.int64), np.empty((count, 0), context.dtype), 0
@@ -34,7 +37,7 @@ def nearest(comparison: Comparison, k: int) -> tuple[Positions, NDArray[Any], in
     def new_sink(all_pairs: bool) -> NearestSink:
         # Offering each pair to both its rows halves the work, unless a tree is skipping most pairs anyway.
         half = same and formula.symmetric and all_pairs
-        return NearestSink(count, k, NearestPort(context.single, half, same, formula.larger_is_closer))
+        return NearestSink(count, k, NearestPort(context.single, half, same, formula.larger_is_closer), cutoffs)
 
     sink, undefined = _search(comparison, new_sink, k)
     return *sink.result(Workers(context.workers.threads)), undefined

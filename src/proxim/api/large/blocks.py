@@ -201,7 +201,7 @@ class Tiling:
 
     def fold(self, band: Band, work: Callable[..., Any], merge: Callable[..., Any], *, half: bool = False) -> Fold:
         """Run `work(tile, workers, how, x, y)` on a band's tiles; with `half`, not on those below the diagonal."""
-        tasks = [self._task(band, block, work, half) for block in range(band.block * half, len(self.y.tasks))]
+        tasks = [self.task(band, block, work, half) for block in range(band.block * half, len(self.y.tasks))]
         start, stop = (1 - (1 - row / self.x.length) ** (1 + half) for row in (band.start, band.stop))
         return Fold(tasks, merge, (start, stop))
 
@@ -212,7 +212,8 @@ class Tiling:
             for task, share in zip(tasks, pairwise(np.linspace(*span, len(tasks) + 1).tolist()), strict=True):
                 yield Fold([task], span=share)
 
-    def _task(self, band: Band, block: int, work: Callable[..., Any], half: bool) -> Task:
+    def task(self, band: Band, block: int, work: Callable[..., Any], half: bool) -> Task:
+        """The work on one tile: a band against a block of y."""
         x, y = self.x, self.y
         rows = slice(band.start - x.edges[band.block], band.stop - x.edges[band.block])
         own = x is y and block == band.block

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
+from itertools import combinations, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 
 from proxim.api.large.blocks import Band, Blocks, How, Tile, Tiling, stacked
 from proxim.api.large.pieces import block_height
-from proxim.api.large.tasks import Fold, Runner
+from proxim.api.large.tasks import Fold, Runner, Task
 from proxim.engine import search
 from proxim.engine.comparison import Comparison
 from proxim.engine.operand import Operand
@@ -25,7 +27,7 @@ from proxim.results.layout import spans
 BAND_ENTRIES = 2**20
 """The most neighbors or pairs that a band holds, unless one row has more."""
 _TALLEST_BLOCK = 2**16  # on a cluster, which keeps a task to seconds
-_TILES_PER_SLOT = 8
+_TILES_PER_SLOT = 24  # the last tiles leave slots idle, so they should be short
 _FEW_BLOCKS = 8  # times the usual size; each further block of the reference starts a row's search afresh
 _TREE_WIDTH = 8
 
@@ -48,6 +50,8 @@ def _spread(tiling: Tiling, runner: Runner) -> tuple[Tiling, bool]:
     half = tiling.symmetric and not (tiling.formula.embedding and y.side.operand.width <= _TREE_WIDTH)
     if runner.is_remote:
         height = min(block_height(x.length, x.cells_per_row, runner), _TALLEST_BLOCK)
+        if half:
+            height = min(height, 1 + int(x.length / math.sqrt(2 * _TILES_PER_SLOT * runner.slots)))
         width = height if half else _FEW_BLOCKS * y.tallest
         tiling = tiling.cut(width if tiling.same else height, width, Blocks.spread)
     return tiling, half
@@ -76,9 +80,8 @@ def nearest(tiling: Tiling, runner: Runner, k: int, *, streams: bool) -> Generat
     x, work = tiling.x, partial(_nearest_in_tile, k)
     # Offering each pair to both its rows means keeping every row's neighbors until the end.
     fits = not streams or x.length * k <= 8 * BAND_ENTRIES
-    if half and fits and len(x.tasks) > 1 and not x.side.operand.is_sparse:
-        with closing(runner.run(tiling.tiles(work, half))) as parts:
-            indices, values, undefined = _best(Band(0, 0, x.length), k, port, parts)
+    if half and fits and len(x.tasks) > 1 and x.length and not x.side.operand.is_sparse:
+        indices, values, undefined = _nearest_by_halves(tiling, runner, k, port)
         for span in spans(x.length, k):
             yield _listed(span.start, indices[span], values[span], 0 if span.start else undefined)
         return
@@ -87,9 +90,28 @@ def nearest(tiling: Tiling, runner: Runner, k: int, *, streams: bool) -> Generat
     yield from runner.run(tiling.fold(band, work, partial(_merge_nearest, band, k, port)) for band in bands)
 
 
+def _nearest_by_halves(
+    tiling: Tiling, runner: Runner, k: int, port: NearestPort
+) -> tuple[NDArray[Any], NDArray[Any], int]:
+    """Search each block within itself, and then each two blocks, starting from the cut-offs found so far."""
+    sink, bands = NearestSink(tiling.x.length, k, port), list(tiling.bands(lambda: tiling.x.length))
+
+    def run(tasks: Iterable[Task], start: float, step: float) -> int:
+        folds = (Fold([task], span=(start + n * step, start + (n + 1) * step)) for n, task in enumerate(tasks))
+        with closing(runner.run(folds)) as parts:
+            return _offer(sink, 0, parts)
+
+    def between(first: Band, second: Band) -> Task:
+        cutoffs = np.concatenate([sink.cutoffs[band.start : band.stop] for band in (first, second)])
+        return tiling.task(first, second.block, partial(_nearest_both_ways, k, cutoffs), half=True)
+
+    alone = (tiling.task(band, band.block, partial(_nearest_in_tile, k), half=True) for band in bands)
+    undefined = run(alone, 0, 1 / len(bands) ** 2)
+    undefined += run(starmap(between, combinations(bands, 2)), 1 / len(bands), 2 / len(bands) ** 2)
+    return *sink.result(Workers(1)), undefined
+
+
 def _nearest_in_tile(k: int, tile: Tile, *inputs: Any) -> Found:
-    if tile.mirrored:
-        return _nearest_both_ways(k, tile, *inputs)
     comparison = tile.compare(*inputs)
     itself = comparison.x is comparison.y
     meets_itself = tile.own and not itself
@@ -99,7 +121,9 @@ def _nearest_in_tile(k: int, tile: Tile, *inputs: Any) -> Found:
     return _where(found, found.left != found.right) if meets_itself else found
 
 
-def _nearest_both_ways(k: int, tile: Tile, workers: Workers, how: How, x: Operand, y: Operand) -> Found:
+def _nearest_both_ways(
+    k: int, cutoffs: NDArray[Any], tile: Tile, workers: Workers, how: How, x: Operand, y: Operand
+) -> Found:
     """Search the two blocks as one table, passing over the pairs within either where the engine lets us.
 
     Any that it finds all the same are left out. They can only have pushed out pairs that their own tile beats too.
@@ -111,7 +135,8 @@ def _nearest_both_ways(k: int, tile: Tile, workers: Workers, how: How, x: Operan
             across = Block(whole.r0, max(whole.r0, min(whole.r1, split)), min(max(whole.c0, split), whole.c1), whole.c1)
             return super().over_blocks(across if half else whole, False, cycles_each, work)
 
-    indices, values, undefined = search.nearest(how.compare(Across(*workers), both, both), min(k, both.count - 1))
+    comparison = how.compare(Across(*workers), both, both)
+    indices, values, undefined = search.nearest(comparison, min(k, both.count - 1), cutoffs)
     if undefined:
         undefined = 2 * search.nearest(how.compare(workers, x, y), min(1, y.count))[2]
     found = _listed(0, indices, values, undefined)
@@ -131,15 +156,18 @@ def _where(found: Found, chosen: NDArray[Any]) -> Found:
 
 
 def _merge_nearest(band: Band, k: int, port: NearestPort, parts: Iterable[Found]) -> Found:
-    return _listed(band.start, *_best(band, k, port, parts))
+    sink = NearestSink(band.stop - band.start, k, port)
+    undefined = _offer(sink, band.start, parts)
+    return _listed(band.start, *sink.result(Workers(1)), undefined)
 
 
-def _best(band: Band, k: int, port: NearestPort, parts: Iterable[Found]) -> tuple[NDArray[Any], NDArray[Any], int]:
-    sink, undefined = NearestSink(band.stop - band.start, k, port), 0
+def _offer(sink: NearestSink, start: int, parts: Iterable[Found]) -> int:
+    """Fill a sink whose first row is `start`. Returns the number of undefined pairs."""
+    undefined = 0
     for part in parts:
-        sink.offer(part.left - band.start, part.right, part.values)
+        sink.offer(part.left - start, part.right, part.values)
         undefined += part.undefined
-    return *sink.result(Workers(1)), undefined
+    return undefined
 
 
 def within(tiling: Tiling, runner: Runner, threshold: float) -> Generator[Found]:

@@ -77,11 +77,11 @@ class NearestPort(Port):
 
 
 class NearestSink(Sink):
-    """Keeps k entries for each of `count` rows."""
+    """Keeps k entries for each of `count` rows, and none beyond the rows' `cutoffs` if those are known ahead."""
 
     port: NearestPort
 
-    def __init__(self, count: int, k: int, port: NearestPort) -> None:
+    def __init__(self, count: int, k: int, port: NearestPort, cutoffs: NDArray[Any] | None = None) -> None:
         dtype, farthest = np.float32 if port.single else np.float64, -np.inf if port.larger_is_closer else np.inf
         arguments = {
             "k": k,
@@ -91,6 +91,10 @@ class NearestSink(Sink):
             "locks": np.zeros(count, np.uint8),
         }
         super().__init__(port, arguments)
+        self.cutoffs: NDArray[Any] = self.arguments["cutoffs"][:count]
+        """The farthest value that each row still wants."""
+        if cutoffs is not None:
+            self.cutoffs[:], self.arguments["nearest_values"][:] = cutoffs, cutoffs[:, None]
 
     def offer(self, left: NDArray[np.int64], right: NDArray[np.int64], values: NDArray[Any]) -> None:
         """Add pairs that were computed elsewhere; this is how partial results merge. Each may come only once."""
