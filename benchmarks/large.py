@@ -2,7 +2,7 @@
 
 The filter is a regular expression for the cases' titles.
 
-Each case runs in a fresh process, on two threads. It needs Linux, about four minutes, 5 GB of memory and 6 GB in the
+Each case runs in a fresh process, on two threads. It needs Linux, about five minutes, 5 GB of memory and 6 GB in the
 temporary folder (set TMPDIR to choose the disk).
 """
 
