@@ -124,6 +124,13 @@ def test_pearson_when_the_shared_columns_lie_far_from_a_rows_mean():
         check("pearson", rows, outlier)
 
 
+@pytest.mark.parametrize("size", [1e10, 1e15, 1e30])
+def test_chi_square_of_large_proportional_fractions(size):
+    rows = BASE[0] * size * np.array([[1], [1.0001], [1.3], [7.7]])
+    check("chi_square", rows, size)
+    check("chi_square", with_gaps(rows), size, weights=abs(BASE[1]))
+
+
 def test_aitchison_without_a_pseudocount():
     for case in ("offset", "nearly proportional", "subnormal", "huge", "mixed cells", "uint64"):
         check("aitchison", DATA[case], case, pseudocount=0)

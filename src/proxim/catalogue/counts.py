@@ -38,10 +38,10 @@ def chi_square(x: Expr, y: Expr) -> Expr:
     scale = _middle_scale(x, y)
     x, y = x / scale, y / scale
     quick = _statistic(x, y, x * y.sum() - y * x.sum())
-    # Large totals magnify the rounding of that difference. Like totals give it again from x - y, which is exact.
-    alike = (x.sum() < 2 * y.sum()) & (y.sum() < 2 * x.sum())
-    u, v = where(alike, x - y, x), where(alike, (x + y) / 2, y)
-    careful = _statistic(x, y, cross_difference(u, v.sum(), v, u.sum()))
+    # Large totals magnify the rounding of that difference.
+    residual = cross_difference(x, y.sum(), y, x.sum())
+    # Residuals add up to 0. What they add up to instead is the rounding of the totals, spread as the counts are.
+    careful = _statistic(x, y, residual - (x + y) * (residual.sum() / (x.sum() + y.sum())))
     doubtful = x.sum() + y.sum() > 1e5 * maximum(quick, 1 / scale)
     return sqrt(checked(quick, unless=doubtful, then=careful)) * sqrt(scale)
 
