@@ -27,5 +27,6 @@ def test_cdist_learns_from_both_tables(case):
     np.testing.assert_allclose(found, case["expected"], rtol=1e-9, atol=1e-12)
 
 
-def test_the_cases_cover_54_measures():
-    assert len({proxim.catalogue.find(case["measure"]) for case in CASES}) >= 54
+def test_every_measure_has_a_case():
+    built_in = {measure.name for measure in proxim.catalogue.all_measures() if not measure.is_users}
+    assert built_in == {case["measure"] for case in CASES}

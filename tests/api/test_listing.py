@@ -18,7 +18,7 @@ def test_the_manuals_page_is_current():
 
 
 def test_every_measure_has_a_formula_and_a_use():
-    assert len(BUILT_IN) >= 54 and len(proxim.measures("binary")) >= 27
+    assert len(BUILT_IN) == 54 and len(proxim.measures("binary")) == 27
     assert all(facts(measure)["formula"] and facts(measure)["use"] for measure in BUILT_IN)
 
 

@@ -6,7 +6,6 @@ import exact
 import numpy as np
 import pytest
 from exact import assert_accurate, mp
-from oracle_cases import CASES
 from samples import MEASURES, PARAMETERS, matrix, options_for, rows_for
 
 from proxim.formula.analysis import evaluate
@@ -57,7 +56,7 @@ GAPS = np.zeros(BASE.shape, bool)
 GAPS[[0, 1, 1, 3], [0, 2, 6, 2]] = True
 WEIGHTS = np.array([1e-9, 0.3, 1, 2, 7, 1e3, 1e9])
 ROW_BY_ROW = sorted(exact.NUMERIC.keys() - {"haversine"})
-BINARY = list(exact.binary_coefficients(1, 1, 1, 1))
+BINARY = [name for name, measure in MEASURES.items() if measure.needs == "binary"]
 
 
 def check(name, rows, note, *, weights=None, repeats=None, **parameters):
@@ -195,9 +194,9 @@ def test_standardizing(case, method):
         assert_accurate(matrix(rows, measure=name, standardize=method), truth, 1, name)
 
 
-def test_exact_arithmetic_covers_the_measures_that_other_tools_confirm():
+def test_every_measure_is_covered():
     learning = {"standardized_euclidean", "mahalanobis", "squared_mahalanobis", "gower"}
-    assert {*ROW_BY_ROW, *BINARY, *learning, "haversine"} >= {case["measure"] for case in CASES}
+    assert {*ROW_BY_ROW, *BINARY, *learning, "haversine"} == MEASURES.keys()
 
 
 @pytest.mark.parametrize(

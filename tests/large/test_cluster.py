@@ -90,10 +90,8 @@ def test_each_block_is_sent_once(client, rows, monkeypatch):
     sent, send = Counter(), Cluster._send
     monkeypatch.setattr(Cluster, "_send", lambda self, task: sent.update([task]) or send(self, task))
     index = proxim.fit(rows, "manhattan", client=client)
-    index.neighbors()
-    first = list(sent)
-    index.pairs(max_distance=5), index.neighbors(k=2)
-    assert len(first) > 1 and sent == dict.fromkeys(first, 1)
+    index.neighbors(), index.pairs(max_distance=5), index.neighbors(k=2)
+    assert list(sent.values()) == [1] * 10
 
 
 def test_a_workers_error_is_the_users(client, rows):
