@@ -29,5 +29,4 @@ def require_memory(size: int, what: str, remedy: str) -> None:
 
 def require_room_for_copy(size: int) -> None:
     """The same for `size` bytes of rows in the form that a kernel reads."""
-    if size > _ALWAYS_FITS:
-        require_memory(size, "A working copy of the rows", "Pass them as a .npy file, which is read in blocks.")
+    require_memory(size, "A working copy of the rows", "Pass them as a .npy file, which is read in blocks.")

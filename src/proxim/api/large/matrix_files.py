@@ -34,7 +34,7 @@ from proxim.api.storage import file_of
 from proxim.engine.operand import Operand
 from proxim.files.atomic import atomic_file
 from proxim.files.matrix_writers import MATRIX_EXTENSIONS, MatrixHeader, matrix_writer
-from proxim.files.writer import by_extension
+from proxim.files.writer import extension_of
 from proxim.results.layout import spans
 
 _ADVISES = hasattr(os, "posix_fadvise")
@@ -44,7 +44,7 @@ def to_file(
     tiling: Tiling, runner: Runner, out: Any, header: MatrixHeader, diagonal: NDArray[Any] | None
 ) -> tuple[Any, Undefined]:
     """Write to a path or a stream. Returns the values as read from the path, or None."""
-    extension = by_extension(out, {name: name for name in MATRIX_EXTENSIONS})
+    extension = extension_of(out, MATRIX_EXTENSIONS)
     if extension == ".zarr":
         return _to_zarr(tiling, runner, out, header)
     if extension == ".npy":

@@ -15,11 +15,12 @@ from proxim.data import Table, as_table
 from proxim.errors import import_extra
 
 BLOCK_CELLS = 2**22
+TILES_PER_SLOT = 8
 
 
-def block_height(count: int, cells_per_row: float, runner: Runner) -> int:
+def block_height(count: int, cells_per_row: float, runner: Runner, tiles_per_slot: int = TILES_PER_SLOT) -> int:
     """Rows in a block: few enough for memory, and on a cluster for the tiles of a half matrix to occupy every slot."""
-    blocks = math.ceil(math.sqrt(16 * runner.slots)) if runner.is_remote else 1
+    blocks = math.ceil(math.sqrt(2 * tiles_per_slot * runner.slots)) if runner.is_remote else 1
     return max(1, min(int(BLOCK_CELLS // max(16, cells_per_row)), -(-count // blocks)))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proxim.api.large.blocks import Band, Blocks, How, Tile, Tiling, stacked
-from proxim.api.large.pieces import block_height
+from proxim.api.large.pieces import TILES_PER_SLOT, block_height
 from proxim.api.large.tasks import Fold, Runner, Task
 from proxim.engine import search
 from proxim.engine.comparison import Comparison
@@ -27,7 +26,7 @@ from proxim.results.layout import spans
 BAND_ENTRIES = 2**20
 """The most neighbors or pairs that a band holds, unless one row has more."""
 _TALLEST_BLOCK = 2**16  # on a cluster, which keeps a task to seconds
-_TILES_PER_SLOT = 24  # the last tiles leave slots idle, so they should be short
+_SHORT_TILES_PER_SLOT = 24  # the last tiles leave slots idle, so they should be short
 _FEW_BLOCKS = 8  # times the usual size; each further block of the reference starts a row's search afresh
 _TREE_WIDTH = 8
 
@@ -49,9 +48,8 @@ def _spread(tiling: Tiling, runner: Runner) -> tuple[Tiling, bool]:
     x, y = tiling.x, tiling.y
     half = tiling.symmetric and not (tiling.formula.embedding and y.side.operand.width <= _TREE_WIDTH)
     if runner.is_remote:
-        height = min(block_height(x.length, x.cells_per_row, runner), _TALLEST_BLOCK)
-        if half:
-            height = min(height, 1 + int(x.length / math.sqrt(2 * _TILES_PER_SLOT * runner.slots)))
+        tiles = _SHORT_TILES_PER_SLOT if half else TILES_PER_SLOT
+        height = min(block_height(x.length, x.cells_per_row, runner, tiles), _TALLEST_BLOCK)
         width = height if half else _FEW_BLOCKS * y.tallest
         tiling = tiling.cut(width if tiling.same else height, width, Blocks.spread)
     return tiling, half
@@ -60,7 +58,11 @@ def _spread(tiling: Tiling, runner: Runner) -> tuple[Tiling, bool]:
 def _tallest(tiling: Tiling, runner: Runner) -> int:
     """The most rows in a band: on a cluster, few enough for every slot to get several tiles."""
     tiles = tiling.x.length * len(tiling.y.tasks)
-    return min(_TALLEST_BLOCK, 1 + tiles // (_TILES_PER_SLOT * runner.slots)) if runner.is_remote else tiling.x.length
+    return (
+        min(_TALLEST_BLOCK, 1 + tiles // (_SHORT_TILES_PER_SLOT * runner.slots))
+        if runner.is_remote
+        else tiling.x.length
+    )
 
 
 def _undefined(tile: Tile, comparison: Comparison, counted: int) -> int:
@@ -80,7 +82,7 @@ def nearest(tiling: Tiling, runner: Runner, k: int, *, streams: bool) -> Generat
     x, work = tiling.x, partial(_nearest_in_tile, k)
     # Offering each pair to both its rows means keeping every row's neighbors until the end.
     fits = not streams or x.length * k <= 8 * BAND_ENTRIES
-    if half and fits and len(x.tasks) > 1 and x.length and not x.side.operand.is_sparse:
+    if half and fits and len(x.tasks) > 1 and not x.side.operand.is_sparse:
         indices, values, undefined = _nearest_by_halves(tiling, runner, k, port)
         for span in spans(x.length, k):
             yield _listed(span.start, indices[span], values[span], 0 if span.start else undefined)
