@@ -5,6 +5,7 @@ from collections import Counter
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import zarr
@@ -144,3 +145,16 @@ def test_a_rare_code_for_yes_may_first_occur_past_the_head(tmp_path, same):
     answers.write_parquet(path := tmp_path / "answers.parquet")
     options = {"measure": "jaccard", "present": "var"}
     same(lambda: proxim.distance_matrix(path, **options), lambda: proxim.distance_matrix(answers, **options))
+
+
+@pytest.mark.parametrize(
+    ("frame", "labels"),
+    [
+        (pd.DataFrame({"a": [1, 2, 5]}, pd.Index(["x", "y", "z"], name="name")), ["x", "y", "z"]),
+        (pd.DataFrame({"Unnamed: 0": [3, 8, 9], "a": [1, 2, 5]}), [3, 8, 9]),
+    ],
+)
+def test_an_index_that_pandas_saved_labels_stored_rows(tmp_path, frame, labels):
+    frame.to_parquet(path := tmp_path / "rows.parquet")
+    matrix = proxim.distance_matrix(path)
+    assert list(matrix.row_labels) == labels and matrix.values[0].tolist() == [0, 0.25, 1]

@@ -121,9 +121,7 @@ class Table:
         if not isinstance(self.cells, Grid) or self.columns is None or len(self.columns) < 2:
             return None
         names = () if isinstance(self.columns, range) else self.columns
-        candidates = [(position, name) for position, name in enumerate(names) if is_id_name(name)]
-        if len(names) and isinstance(names[0], str) and names[0] == "Unnamed: 0":  # an index that pandas saved
-            candidates.append((0, names[0]))
+        candidates = [(position, names[position]) for position in id_candidates(names)]
         for position, name in sorted(candidates, key=lambda candidate: len(candidate[1].strip()) > 2):
             column = self.cells.column(position)
             known = np.sort((column.values if isinstance(column, Numbers) else column.codes)[~column.missing()])
@@ -142,3 +140,9 @@ class Table:
         cells = cells.transpose() if isinstance(cells, Grid) else transposed(cells)
         labels = None if names is None else as_labels(names)
         return Table(cells, form, labels, None if self.labels is None else as_list(self.labels), upright=self)
+
+
+def id_candidates(names: Sequence[Any]) -> list[int]:
+    """The positions of the columns named like an id, and then of an index that pandas saved."""
+    is_saved_index = len(names) > 0 and isinstance(names[0], str) and names[0] == "Unnamed: 0"
+    return [position for position, name in enumerate(names) if is_id_name(name)] + [0] * is_saved_index

@@ -45,12 +45,18 @@ def read_npz(data: bytes) -> Any:
         return sparse.csr_array(array)
 
 
+def index_first(names: list[str], file: Any) -> list[str]:
+    """Return the names of a Parquet file's columns, starting with those that were pandas' index."""
+    saved = json.loads(pl.read_parquet_metadata(file).get("pandas", "{}"))
+    index = ["__index_level_0__", *saved.get("index_columns", [])]
+    return sorted(names, key=lambda name: name not in index)
+
+
 def read_parquet(data: bytes) -> Body:
     """Return a Parquet file's columns, with pandas' index first."""
     with damaged("Parquet"):
-        saved = json.loads(pl.read_parquet_metadata(io.BytesIO(data)).get("pandas", "{}"))
-        index = ["__index_level_0__", *saved.get("index_columns", [])]
-        columns = sorted(pl.read_parquet(data), key=lambda column: column.name not in index)
+        frame = pl.read_parquet(data)
+        columns = [frame[name] for name in index_first(frame.columns, io.BytesIO(data))]
     if not columns:
         raise InputError("The file has no columns.")
     return Body([column.name for column in columns], columns, typed=True)

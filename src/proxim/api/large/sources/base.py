@@ -13,9 +13,9 @@ from proxim.api.large.pieces import block_height, concatenated
 from proxim.api.large.tasks import Fold, Runner, Task, joined
 from proxim.data import Table, as_table
 from proxim.data.names import locate
+from proxim.data.table import id_candidates
 from proxim.engine.memory import require_memory
 from proxim.errors import InputError
-from proxim.files.conventions import is_id_name
 
 HEAD_ROWS = 64
 
@@ -62,9 +62,7 @@ class Source:
             return
         if id is not None:
             as_table(self.read(runner), id=id)  # refuses an unknown name
-        found = (
-            [at for at, name in enumerate(self.names) if is_id_name(name)] if id is None else locate([id], self.names)
-        )
+        found = sorted(id_candidates(self.names)) if id is None else locate([id], self.names)
         columns = [self.names[at] for at in found if at >= 0 and len(self.names) > 1]
         table = self._labelled(runner, columns, id)
         self.labels, self.id = table.labels, False if table.id_column is None else table.id_column

@@ -18,11 +18,15 @@ class ParquetSource(Source):
     def __init__(self, path: Path) -> None:
         import polars as pl
 
+        from proxim.files.tables.stored import index_first
+
         self._file = StampedFile.at(path)
         frame = pl.scan_parquet(path, glob=False)
         schema = frame.collect_schema()
         self.names, self.width, self.count = schema.names(), len(schema), frame.select(pl.len()).collect().item()
-        self._first_is_text = schema.dtypes()[:1] == [pl.String]
+        with path.open("rb") as file:
+            first = index_first(schema.names(), file)[:1]
+        self._leading_text = next((name for name in first if schema[name] == pl.String), None)
 
     def piece(self, start: int, stop: int, columns: list[Any] | None = None) -> Task:
         return Task(partial(_read_parquet, self._file, start, stop, columns), passing=True)
@@ -31,12 +35,11 @@ class ParquetSource(Source):
         """As in any file, pandas' index, or else text in first place that never repeats, also labels the rows."""
         assert self.names is not None
         super().find_labels(runner, "__index_level_0__" if id is None and "__index_level_0__" in self.names else id)
-        if id is None and self.id is False and self._first_is_text and self.width > 1:
-            first = self.names[0]
-            if not self.read(runner)[first].is_duplicated().any():
-                labels: Any = self._labelled(runner, [first], first).labels
-                if len(set(labels) - {None}) == self.count:
-                    self.labels, self.id = labels, first
+        first = self._leading_text if id is None and self.id is False and self.width > 1 else None
+        if first is not None and not self.read(runner)[first].is_duplicated().any():
+            labels: Any = self._labelled(runner, [first], first).labels
+            if len(set(labels) - {None}) == self.count:
+                self.labels, self.id = labels, first
 
     def _labelled(self, runner: Runner, columns: list[Any], id: Any) -> Table:
         return super()._labelled(runner, columns, id) if columns else as_table(np.empty((0, 0)))
